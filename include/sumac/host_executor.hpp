@@ -1,0 +1,30 @@
+#pragma once
+
+#include <sumac/executor.hpp>
+
+#include <memory>
+
+namespace sumac {
+
+/// One CPU thread and plain loops: the specification that the other executors are tested against.
+class SUMAC_API ReferenceExecutor : public Executor {
+public:
+    static std::shared_ptr<ReferenceExecutor> create();
+
+private:
+    using Executor::Executor;
+};
+
+/// The CPU at full speed: generated machine code, on OpenMP threads.
+class SUMAC_API OmpExecutor : public Executor {
+public:
+    /// Uses as many threads as OpenMP offers (`OMP_NUM_THREADS`).
+    static std::shared_ptr<OmpExecutor> create();
+    /// Throws std::invalid_argument unless `threads` is positive.
+    static std::shared_ptr<OmpExecutor> create(int threads);
+
+private:
+    using Executor::Executor;
+};
+
+}  // namespace sumac

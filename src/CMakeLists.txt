@@ -1,0 +1,48 @@
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(SQLite3 REQUIRED)
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+find_path(HIGHWAY_INCLUDE_DIR hwy/highway.h REQUIRED)
+
+file(GLOB kernel_files CONFIGURE_DEPENDS kernels/*.cuh kernels/*.cl)
+set(embedded_header "${CMAKE_CURRENT_BINARY_DIR}/kernels/embedded.hpp")
+add_custom_command(
+    OUTPUT "${embedded_header}"
+    COMMAND "${CMAKE_COMMAND}" "-DOUTPUT=${embedded_header}" "-DFILES=${kernel_files}"
+            -P "${PROJECT_SOURCE_DIR}/cmake/embed.cmake"
+    DEPENDS ${kernel_files} "${PROJECT_SOURCE_DIR}/cmake/embed.cmake"
+    VERBATIM)
+
+# Each folder depends only on those above it.
+set(folders core plan io backends/host backends/reference backends/omp backends/simt backends/gpu
+            backends/opencl measure operator devices)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    find_path(XBYAK_INCLUDE_DIR xbyak/xbyak.h REQUIRED)
+    list(APPEND folders backends/omp/x86)
+endif()
+list(TRANSFORM folders APPEND "/*.cpp")
+file(GLOB sources CONFIGURE_DEPENDS ${folders})
+
+# Everything, with nothing hidden: for the command line, the benchmarks and the tests.
+add_library(sumac_internal STATIC ${sources} "${embedded_header}")
+set_target_properties(sumac_internal PROPERTIES
+    POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+target_include_directories(sumac_internal PUBLIC
+    "${PROJECT_SOURCE_DIR}/include" "${CMAKE_CURRENT_SOURCE_DIR}" "${CMAKE_CURRENT_BINARY_DIR}")
+target_include_directories(sumac_internal SYSTEM PRIVATE
+    ${XXHASH_INCLUDE_DIR} ${HIGHWAY_INCLUDE_DIR} ${XBYAK_INCLUDE_DIR})
+target_link_libraries(sumac_internal PUBLIC
+    fmt::fmt-header-only OpenMP::OpenMP_CXX SQLite::SQLite3 Threads::Threads ${CMAKE_DL_LIBS})
+# Fused where the target can, as the loop that measures the FMA ceiling must be.
+set_source_files_properties(backends/host/host_probe.cpp PROPERTIES
+    COMPILE_OPTIONS "-O3;-ffp-contract=fast")
+
+add_library(sumac SHARED $<TARGET_OBJECTS:sumac_internal>)
+add_library(Sumac::sumac ALIAS sumac)
+set_target_properties(sumac PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+target_compile_features(sumac PUBLIC cxx_std_20)
+target_include_directories(sumac PUBLIC
+    "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
+target_link_libraries(sumac PRIVATE OpenMP::OpenMP_CXX SQLite::SQLite3 Threads::Threads ${CMAKE_DL_LIBS})
+install(TARGETS sumac EXPORT SumacTargets)

@@ -1,0 +1,135 @@
+#include "backends/gpu/compiler.hpp"
+
+#include <sumac/error.hpp>
+
+#include "kernels/embedded.hpp"
+#include "plan/kernel_cache.hpp"
+
+#include <fmt/format.h>
+
+#include <memory>
+#include <set>
+
+namespace sumac::detail {
+namespace {
+
+class Nvrtc final : public Compiler {
+public:
+    explicit Nvrtc(int driver_major)
+        : Compiler({"NVRTC", files(driver_major), cuda_folders()}, spelling::nvrtc) {
+        // NVRTC looks for this companion on the loader's path only, which it may not be on itself.
+        const shared_library builtins(
+            "NVRTC's builtins", {fmt::format("libnvrtc-builtins.so.{}.{}", version_ / 100, version_ % 100)},
+            {vendor_.library.path().parent_path()});
+        if (version_ >= 1204) options_.emplace_back("-minimal");  // leaves out unused declarations
+    }
+
+private:
+    static std::vector<std::string> files(int driver_major) {
+        std::vector<std::string> names;
+        for (int major = driver_major; major >= 12; --major) {
+            names.push_back(fmt::format("libnvrtc.so.{}", major));
+        }
+        names.emplace_back("libnvrtc.so.11.2");
+        return names;
+    }
+};
+
+class Hiprtc final : public Compiler {
+public:
+    Hiprtc()
+        : Compiler({"hipRTC",
+                    {"libhiprtc.so.7", "libhiprtc.so.6", "libhiprtc.so.5", "libamdhip64.so.5"},
+                    rocm_folders()},
+                   spelling::hiprtc) {
+        options_.emplace_back("-O3");
+        // From hipRTC's own folder: it would go on to use one of another version, and fail.
+        const auto folder = vendor_.library.path().parent_path();
+        const vendor_library comgr{
+            {"ROCm's code object manager",
+             {folder / "libamd_comgr.so.3", folder / "libamd_comgr.so.2"}},
+            [](const char* call, int status) { throw VendorError(call, status, "no list of targets"); }};
+        std::size_t count = 0;
+        vendor_call<std::size_t*>(comgr, "amd_comgr_get_isa_count")(&count);
+        for (std::size_t i = 0; i < count; ++i) {
+            const char* name = nullptr;  // such as "amdgcn-amd-amdhsa--gfx90a"
+            vendor_call<std::size_t, const char**>(comgr, "amd_comgr_get_isa_name")(i, &name);
+            const std::string triple = name;
+            targets_.insert(triple.substr(triple.rfind("--") + 2));
+        }
+    }
+
+private:
+    /// hipRTC crashes on a target that it does not know.
+    void require_target(const std::string& target) const override {
+        if (!targets_.contains(target.substr(0, target.find(':')))) {
+            throw std::runtime_error(
+                fmt::format("{} cannot compile for {}: install a newer ROCm", identity(), target));
+        }
+    }
+
+    std::set<std::string> targets_;
+};
+
+}  // namespace
+
+Compiler::Compiler(shared_library library, spelling names)
+    : vendor_{std::move(library), [this](const char* call, int status) {
+                  throw VendorError(call, status, error_text_(status));
+              }} {
+    const auto pick = [&](const char* cuda, const char* hip) {
+        return names == spelling::nvrtc ? cuda : hip;
+    };
+    create_ = {vendor_, pick("nvrtcCreateProgram", "hiprtcCreateProgram")};
+    destroy_ = {vendor_, pick("nvrtcDestroyProgram", "hiprtcDestroyProgram")};
+    compile_ = {vendor_, pick("nvrtcCompileProgram", "hiprtcCompileProgram")};
+    log_size_ = {vendor_, pick("nvrtcGetProgramLogSize", "hiprtcGetProgramLogSize")};
+    log_ = {vendor_, pick("nvrtcGetProgramLog", "hiprtcGetProgramLog")};
+    binary_size_ = {vendor_, pick("nvrtcGetCUBINSize", "hiprtcGetCodeSize")};
+    binary_ = {vendor_, pick("nvrtcGetCUBIN", "hiprtcGetCode")};
+    error_text_ = vendor_.library.function<const char*(int)>(
+        pick("nvrtcGetErrorString", "hiprtcGetErrorString"));
+    int major = 0;
+    int minor = 0;
+    vendor_call<int*, int*>(vendor_, pick("nvrtcVersion", "hiprtcVersion"))(&major, &minor);
+    version_ = 100 * major + minor;
+    // Neither reports its patch level, and hipRTC's number has not changed in years.
+    identity_ = fmt::format("{} {}.{} build {:x}", pick("NVRTC", "hipRTC"), major, minor,
+                            std::filesystem::file_size(vendor_.library.path()));
+}
+
+std::string Compiler::binary(const kernel_source& source, const std::string& target) const {
+    const auto text = source.text(embedded::dialect_cuda);
+    return kernel_cache().get(fmt::format("{} {} {}", identity_, target, fmt::join(options_, " ")),
+                              text, [&] { return compile(text, target); });
+}
+
+std::string Compiler::compile(const std::string& text, const std::string& target) const {
+    require_target(target);
+    program unit = nullptr;
+    create_(&unit, text.c_str(), "sumac_kernel.cu", 0, nullptr, nullptr);
+    const auto destroy = [this](program* done) { destroy_.status(done); };
+    const std::unique_ptr<program, decltype(destroy)> owner(&unit, destroy);
+    const auto read = [&](const auto& get_size, const auto& get) {
+        std::size_t size = 0;
+        get_size(unit, &size);
+        std::string content(size, '\0');
+        if (size > 0) get(unit, content.data());
+        return content;
+    };
+
+    const auto architecture = "--gpu-architecture=" + target;
+    std::vector<const char*> options{architecture.c_str()};
+    for (const auto& option : options_) options.push_back(option.c_str());
+    if (const int status = compile_.status(unit, static_cast<int>(options.size()), options.data())) {
+        throw VendorError(compile_.name(), status,
+                          fmt::format("{}\n{}", error_text_(status), read(log_size_, log_).c_str()));
+    }
+    return read(binary_size_, binary_);
+}
+
+const Compiler& nvrtc(int driver_major) { return loaded<Nvrtc>(driver_major); }
+
+const Compiler& hiprtc() { return loaded<Hiprtc>(); }
+
+}  // namespace sumac::detail

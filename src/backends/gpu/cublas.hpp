@@ -1,0 +1,12 @@
+#pragma once
+
+#include "backends/gpu/gpu_backend.hpp"
+
+#include <memory>
+
+namespace sumac::detail {
+
+/// cuBLAS's GEMM on a dense copy of A, with no TF32; null if cuBLAS is not installed.
+std::unique_ptr<Kernel> build_cublas(const GpuBackend& backend, const product& task);
+
+}  // namespace sumac::detail

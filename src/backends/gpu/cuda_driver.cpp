@@ -1,0 +1,148 @@
+#include "backends/gpu/cuda_abi.hpp"
+#include "backends/gpu/driver.hpp"
+
+#include <array>
+#include <atomic>
+#include <limits>
+#include <mutex>
+#include <vector>
+
+namespace sumac::detail {
+namespace {
+
+class CudaDriver final : public Driver {
+public:
+    CudaDriver() : Driver({"the CUDA driver", {"libcuda.so.1"}}, spelling::cuda) {
+        vendor_call<unsigned>(vendor_, "cuInit")(0);
+        vendor_call<int*>(vendor_, "cuDeviceGetCount")(&device_count_);
+        vendor_call<int*>(vendor_, "cuDriverGetVersion")(&version_);
+        if (device_count_ == 0) throw std::runtime_error("the CUDA driver finds no device");
+        contexts_ = std::vector<std::atomic<handle>>(device_count_);
+    }
+
+    std::string_view name() const override { return "cuda"; }
+
+    const Compiler& compiler() const override { return nvrtc(version_ / 1000); }
+
+    gpu_description describe(int device) const override {
+        using namespace cuda_abi;
+        const auto get = [&](device_attribute attribute) {
+            int value = 0;
+            get_attribute_(&value, attribute, device);
+            return value;
+        };
+        std::array<char, 256> model{};
+        vendor_call<char*, int, int>(vendor_, "cuDeviceGetName")(model.data(), model.size(), device);
+        std::size_t memory = 0;
+        vendor_call<std::size_t*, int>(vendor_, "cuDeviceTotalMem_v2")(&memory, device);
+        const int capability = 10 * get(compute_capability_major) + get(compute_capability_minor);
+        const auto architecture = "sm_" + std::to_string(capability);
+        const bool fast_f64 = capability >= 80 && get(single_to_double_ratio) <= 2;
+        return {{model.data(), architecture, memory, static_cast<std::size_t>(get(l2_cache_size)),
+                 get(multiprocessor_count)},
+                {.matrix_engine = fast_f64 ? engine::mma : engine::fma,
+                 .lanes = get(warp_size),
+                 .compute_units = get(multiprocessor_count),
+                 .max_threads = get(max_threads_per_block),
+                 .block_shared_bytes = static_cast<std::size_t>(get(shared_per_block_optin)),
+                 .unit_shared_bytes = static_cast<std::size_t>(get(shared_per_multiprocessor)),
+                 .unit_registers = get(registers_per_multiprocessor),
+                 .async_copies = capability >= 80},
+                architecture,
+                get(pageable_memory_access) != 0};
+    }
+
+    int enter(int device) const override {
+        handle current = nullptr;
+        get_current_(&current);
+        handle primary = primary_context(device);
+        if (current == primary) return 0;
+        push_context_(primary);
+        return 1;
+    }
+
+    void leave(int pushed) const noexcept override {
+        handle popped = nullptr;
+        if (pushed) pop_context_.status(&popped);  // fails only once the driver has shut down
+    }
+
+    int current_device() const override {
+        int device = 0;
+        return get_device_.status(&device) == 0 ? device : 0;
+    }
+
+    bool owns_stream(handle stream) const override {
+        handle theirs = nullptr;
+        handle current = nullptr;
+        get_stream_context_(stream, &theirs);
+        get_current_(&current);
+        return theirs == current;
+    }
+
+    bool is_mapped(const void* pointer) const override {
+        void* on_device = nullptr;
+        return get_pointer_attribute_.status(&on_device, cuda_abi::pointer_attribute_device_pointer,
+                                             pointer) == 0 &&
+               on_device == pointer;
+    }
+
+    void copy(const copy_region& region, handle stream) const override {
+        constexpr std::size_t max_pitch = std::numeric_limits<int>::max();
+        if (region.rows > 1 && std::max(region.source_pitch, region.destination_pitch) <= max_pitch) {
+            constexpr int unified = cuda_abi::memory_type_unified;
+            const cuda_abi::copy_2d copy{
+                {0, 0, unified, nullptr, region.source, nullptr, region.source_pitch},
+                {0, 0, unified, nullptr, region.destination, nullptr, region.destination_pitch},
+                region.bytes,
+                region.rows};
+            return copy_2d_(&copy, stream);
+        }
+        for (std::size_t row = 0; row < region.rows; ++row) {
+            copy_(region.destination_row(row), region.source_row(row), region.bytes, stream);
+        }
+    }
+
+    void allow_shared(handle function, std::size_t bytes) const override {
+        set_function_attribute_(function, cuda_abi::max_dynamic_shared, static_cast<int>(bytes));
+    }
+
+    void prefer_shared(handle function, int percent) const override {
+        set_function_attribute_(function, cuda_abi::preferred_carveout, percent);
+    }
+
+private:
+    std::string explain(int status) const override {
+        const char* text = nullptr;
+        return get_error_text_.status(status, &text) == 0 ? text : "unknown error";
+    }
+
+    /// Never released: the last release would reset the device under the application's own memory.
+    handle primary_context(int device) const {
+        handle context = contexts_[device].load(std::memory_order_acquire);
+        if (!context) {
+            retain_primary_(&context, device);
+            contexts_[device].store(context, std::memory_order_release);
+        }
+        return context;
+    }
+
+    vendor_call<int, const char**> get_error_text_{vendor_, "cuGetErrorString"};
+    vendor_call<handle*, int> retain_primary_{vendor_, "cuDevicePrimaryCtxRetain"};
+    vendor_call<handle*> get_current_{vendor_, "cuCtxGetCurrent"};
+    vendor_call<int*> get_device_{vendor_, "cuCtxGetDevice"};
+    vendor_call<handle> push_context_{vendor_, "cuCtxPushCurrent_v2"};
+    vendor_call<handle*> pop_context_{vendor_, "cuCtxPopCurrent_v2"};
+    vendor_call<handle, handle*> get_stream_context_{vendor_, "cuStreamGetCtx"};
+    vendor_call<void*, int, const void*> get_pointer_attribute_{vendor_, "cuPointerGetAttribute"};
+    vendor_call<void*, const void*, std::size_t, handle> copy_{vendor_, "cuMemcpyAsync"};
+    vendor_call<const cuda_abi::copy_2d*, handle> copy_2d_{vendor_, "cuMemcpy2DAsync_v2"};
+    vendor_call<handle, int, int> set_function_attribute_{vendor_, "cuFuncSetAttribute"};
+    int version_ = 0;
+    mutable std::vector<std::atomic<handle>> contexts_;
+};
+
+}  // namespace
+
+const Driver& driver_of(vendor::cuda /*tag*/) { return loaded<CudaDriver>(); }
+
+}  // namespace sumac::detail

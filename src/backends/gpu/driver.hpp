@@ -1,0 +1,145 @@
+#pragma once
+
+#include <sumac/gpu_stream.hpp>
+
+#include "backends/gpu/compiler.hpp"
+#include "backends/simt/simt_backend.hpp"
+#include "core/vendor_call.hpp"
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace sumac::detail {
+
+/// A stream, event, module, function or context of either vendor.
+using handle = void*;
+
+/// Numbers that CUDA's driver API and HIP share.
+namespace gpu_constant {
+inline constexpr int out_of_memory = 2;
+inline constexpr int not_ready = 600;
+inline constexpr unsigned non_blocking_stream = 1;
+inline constexpr unsigned attach_global = 1;
+inline constexpr unsigned portable_and_mapped = 3;
+}  // namespace gpu_constant
+
+struct gpu_description {
+    device_properties properties;
+    simt_target target;
+    /// What the compiler is asked for.
+    std::string compile_target;
+    /// Whether kernels can use memory from `malloc`.
+    bool reaches_pageable = false;
+};
+
+/// CUDA's driver API or HIP's runtime. The calls that have one signature in both are members, and
+/// the differences are virtual functions. Unless a call names a device, it uses the current one.
+class Driver {
+public:
+    Driver(const Driver&) = delete;
+    Driver& operator=(const Driver&) = delete;
+    virtual ~Driver() = default;
+
+    /// "cuda" or "hip".
+    virtual std::string_view name() const = 0;
+    virtual gpu_description describe(int device) const = 0;
+    /// Throws std::runtime_error if it is not installed.
+    virtual const Compiler& compiler() const = 0;
+
+    /// Makes a device current, and returns what `leave` needs to undo that.
+    virtual int enter(int device) const = 0;
+    virtual void leave(int token) const noexcept = 0;
+    /// 0 if the thread has none.
+    virtual int current_device() const = 0;
+    /// Whether a stream that Sumac did not create belongs to the current device.
+    virtual bool owns_stream(handle stream) const = 0;
+
+    /// Whether the pointer is to device, managed or pinned memory.
+    virtual bool is_mapped(const void* pointer) const = 0;
+    virtual void copy(const copy_region& region, handle stream) const = 0;
+    /// Lets a function use all the shared memory that a block can have.
+    virtual void allow_shared(handle /*function*/, std::size_t /*bytes*/) const {}
+    virtual void prefer_shared(handle /*function*/, int /*percent*/) const {}
+
+    int device_count() const { return device_count_; }
+    /// Throws std::invalid_argument if there is no such device.
+    void require_device(int device) const;
+
+    vendor_call<void**, std::size_t> allocate;
+    vendor_call<void*> free;
+    vendor_call<void**, std::size_t, handle> allocate_async;
+    vendor_call<void*, handle> free_async;
+    vendor_call<void**, std::size_t, unsigned> allocate_managed;
+    vendor_call<void**, std::size_t, unsigned> allocate_pinned;
+    vendor_call<void*> free_pinned;
+    vendor_call<void*, unsigned char, std::size_t, handle> set_bytes;
+
+    vendor_call<> synchronize_device;
+    vendor_call<handle*, unsigned> create_stream;
+    vendor_call<handle> destroy_stream;
+    vendor_call<handle> synchronize_stream;
+    vendor_call<handle, handle, unsigned> wait_for_event;
+
+    vendor_call<handle*, unsigned> create_event;
+    vendor_call<handle> destroy_event;
+    vendor_call<handle, handle> record_event;
+    vendor_call<handle> query_event;
+    vendor_call<handle> synchronize_event;
+    vendor_call<float*, handle, handle> elapsed_milliseconds;
+
+    vendor_call<handle*, const void*> load_module;
+    vendor_call<handle> unload_module;
+    vendor_call<handle*, handle, const char*> get_function;
+    vendor_call<int*, handle, int, std::size_t> resident_blocks;
+    vendor_call<handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, handle,
+                void**, void**>
+        launch;
+
+protected:
+    enum class spelling { cuda, hip };
+
+    Driver(shared_library library, spelling names);
+
+    virtual std::string explain(int status) const = 0;
+
+    vendor_library vendor_;
+    vendor_call<int*, int, int> get_attribute_;
+    int device_count_ = 0;
+};
+
+/// Loads the vendor's driver on first use. Throws std::runtime_error, with the reason, if that
+/// fails or finds no device.
+const Driver& driver_of(vendor::cuda);
+const Driver& driver_of(vendor::hip);
+
+/// The driver, for a device that exists. Throws std::invalid_argument otherwise.
+template <typename Vendor>
+const Driver& driver_for_device(int device);
+
+/// Keeps a device current, and then restores the caller's.
+class device_scope {
+public:
+    device_scope(const Driver& driver, int device) : driver_(driver), token_(driver.enter(device)) {}
+    device_scope(const device_scope&) = delete;
+    device_scope& operator=(const device_scope&) = delete;
+    ~device_scope() { driver_.leave(token_); }
+
+private:
+    const Driver& driver_;
+    int token_;
+};
+
+/// Releases something on a device, for a destructor. A failure leaks: at exit the driver may
+/// already have shut down, and after a fault on the device nothing can be released.
+template <typename Function>
+void release_on(const Driver& driver, int device, Function&& release) noexcept {
+    try {
+        const device_scope scope(driver, device);
+        release();
+    } catch (...) {
+    }
+}
+
+}  // namespace sumac::detail

@@ -1,0 +1,62 @@
+#include "backends/gpu/gpu_program.hpp"
+
+#include "core/arithmetic.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace sumac::detail {
+namespace {
+
+class GpuProgram final : public Program {
+public:
+    GpuProgram(const GpuBackend& backend, const std::string& binary, const std::string& entry)
+        : backend_(backend), driver_(backend.driver()) {
+        const device_scope scope(driver_, backend_.device());
+        handle module = nullptr;
+        driver_.load_module(&module, binary.data());
+        module_ = {module, [this](handle loaded) {
+                       backend_.release_when_idle([&] { driver_.unload_module(loaded); });
+                   }};
+        driver_.get_function(&function_, module, entry.c_str());
+    }
+
+    void launch(const launch_shape& shape,
+                std::initializer_list<kernel_argument> arguments) const override {
+        std::array<void*, max_kernel_arguments> values{};
+        std::transform(arguments.begin(), arguments.end(), values.begin(),
+                       [](const auto& argument) { return const_cast<void*>(argument.value); });
+        const device_scope scope(driver_, backend_.device());
+        driver_.launch(function_, shape.blocks, 1, 1, shape.threads, 1, 1,
+                       static_cast<unsigned>(shape.shared_bytes), backend_.stream(), values.data(),
+                       nullptr);
+    }
+
+    int configure(unsigned threads, std::size_t shared_bytes, int max_blocks) override {
+        const device_scope scope(driver_, backend_.device());
+        driver_.allow_shared(function_, shared_bytes);
+        if (max_blocks > 0) {
+            const auto percent = ceil_div(100 * max_blocks * (shared_bytes + block_reserved_bytes),
+                                          backend_.target().unit_shared_bytes);
+            driver_.prefer_shared(function_, static_cast<int>(std::min<std::size_t>(percent, 100)));
+        }
+        int blocks = 0;
+        driver_.resident_blocks(&blocks, function_, static_cast<int>(threads), shared_bytes);
+        return max_blocks > 0 ? std::min(blocks, max_blocks) : blocks;
+    }
+
+private:
+    const GpuBackend& backend_;
+    const Driver& driver_;
+    owned_memory module_;
+    handle function_ = nullptr;
+};
+
+}  // namespace
+
+std::unique_ptr<Program> load_program(const GpuBackend& backend, const std::string& binary,
+                                      const std::string& entry) {
+    return std::make_unique<GpuProgram>(backend, binary, entry);
+}
+
+}  // namespace sumac::detail

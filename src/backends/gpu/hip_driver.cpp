@@ -1,0 +1,123 @@
+#include "backends/gpu/driver.hpp"
+#include "backends/gpu/hip_abi.hpp"
+#include "backends/gpu/hip_target.hpp"
+
+#include <array>
+
+namespace sumac::detail {
+namespace {
+
+class HipDriver final : public Driver {
+public:
+    HipDriver()
+        : Driver({"the HIP runtime",
+                  {"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5"},
+                  rocm_folders()},
+                 spelling::hip) {
+        vendor_call<int*>(vendor_, "hipGetDeviceCount")(&device_count_);
+        if (device_count_ == 0) throw std::runtime_error("the HIP runtime finds no device");
+    }
+
+    std::string_view name() const override { return "hip"; }
+
+    const Compiler& compiler() const override { return hiprtc(); }
+
+    gpu_description describe(int device) const override {
+        using namespace hip_abi;
+        const auto get = [&](device_attribute attribute) {
+            int value = 0;
+            get_attribute_(&value, attribute, device);
+            return value;
+        };
+        std::array<char, 256> model{};
+        vendor_call<char*, int, int>(vendor_, "hipDeviceGetName")(model.data(), model.size(), device);
+        std::size_t memory = 0;
+        vendor_call<std::size_t*, int>(vendor_, "hipDeviceTotalMem")(&memory, device);
+        // Such as "gfx90a:sramecc+:xnack-".
+        const auto with_features =
+            vendor_.library.optional_function<void()>("hipGetDevicePropertiesR0600")
+                ? architecture<device_record_6>("hipGetDevicePropertiesR0600", device)
+                : architecture<device_record_5>("hipGetDeviceProperties", device);
+        const auto bare = with_features.substr(0, with_features.find(':'));
+        auto target = hip_target(bare);
+        target.lanes = get(warp_size);
+        target.compute_units = get(multiprocessor_count);
+        target.max_threads = get(max_threads_per_block);
+        target.block_shared_bytes = target.unit_shared_bytes = get(shared_per_block);
+        return {{model.data(), bare, memory, static_cast<std::size_t>(get(l2_cache_size)),
+                 target.compute_units},
+                target,
+                with_features,
+                get(pageable_memory_access) != 0};
+    }
+
+    int enter(int device) const override {
+        const int previous = current_device();
+        if (previous == device) return -1;
+        set_device_(device);
+        return previous;
+    }
+
+    void leave(int previous) const noexcept override {
+        if (previous >= 0) set_device_.status(previous);  // fails only once the runtime is gone
+    }
+
+    int current_device() const override {
+        int device = 0;
+        get_device_(&device);
+        return device;
+    }
+
+    bool owns_stream(handle stream) const override {
+        // Early versions of ROCm 5 cannot tell.
+        if (!vendor_.library.optional_function<void()>("hipStreamGetDevice")) return true;
+        int device = 0;
+        vendor_call<handle, int*>(vendor_, "hipStreamGetDevice")(stream, &device);
+        return device == current_device();
+    }
+
+    bool is_mapped(const void* pointer) const override {
+        // For other memory ROCm 5 fails, and later versions give a null pointer.
+        hip_abi::pointer_record record{};
+        if (get_pointer_record_.status(&record, pointer) == 0) return record.device_pointer;
+        take_last_error_.status();
+        return false;
+    }
+
+    void copy(const copy_region& region, handle stream) const override {
+        if (region.rows == 1) {
+            return copy_(region.destination, region.source, region.bytes, hip_abi::copy_default,
+                         stream);
+        }
+        copy_2d_(region.destination, region.destination_pitch, region.source, region.source_pitch,
+                 region.bytes, region.rows, hip_abi::copy_default, stream);
+    }
+
+private:
+    std::string explain(int status) const override {
+        take_last_error_.status();  // or the application's next check would report this one again
+        return vendor_.library.function<const char*(int)>("hipGetErrorString")(status);
+    }
+
+    template <typename Record>
+    std::string architecture(const char* call, int device) const {
+        Record record{};
+        vendor_call<Record*, int>(vendor_, call)(&record, device);
+        return record.architecture.data();
+    }
+
+    vendor_call<> take_last_error_{vendor_, "hipGetLastError"};
+    vendor_call<int*> get_device_{vendor_, "hipGetDevice"};
+    vendor_call<int> set_device_{vendor_, "hipSetDevice"};
+    vendor_call<hip_abi::pointer_record*, const void*> get_pointer_record_{
+        vendor_, "hipPointerGetAttributes"};
+    vendor_call<void*, const void*, std::size_t, int, handle> copy_{vendor_, "hipMemcpyAsync"};
+    vendor_call<void*, std::size_t, const void*, std::size_t, std::size_t, std::size_t, int, handle>
+        copy_2d_{vendor_, "hipMemcpy2DAsync"};
+};
+
+}  // namespace
+
+const Driver& driver_of(vendor::hip /*tag*/) { return loaded<HipDriver>(); }
+
+}  // namespace sumac::detail

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+namespace sumac::detail {
+
+inline constexpr std::size_t cache_line_bytes = 64;
+
+/// Each includes those before it.
+enum class instruction_set { portable, avx2, avx512 };
+
+std::string_view name_of(instruction_set isa);
+
+/// The widest that this CPU has, or the one in `SUMAC_CPU_ISA`. Throws std::invalid_argument if
+/// that names one that it lacks.
+instruction_set chosen_instruction_set();
+
+struct cpu_description {
+    std::string model;
+    std::size_t memory_bytes;
+    std::size_t l2_bytes;
+    std::size_t last_cache_bytes;
+    instruction_set widest;
+};
+
+/// The processor that this process runs on.
+const cpu_description& this_cpu();
+
+}  // namespace sumac::detail

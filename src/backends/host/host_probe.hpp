@@ -1,0 +1,12 @@
+#pragma once
+
+#include "backends/host/cpu.hpp"
+#include "core/backend.hpp"
+
+#include <memory>
+
+namespace sumac::detail {
+
+std::unique_ptr<Probe> make_host_probe(int threads, instruction_set isa);
+
+}  // namespace sumac::detail

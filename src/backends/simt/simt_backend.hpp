@@ -1,0 +1,103 @@
+#pragma once
+
+#include "core/backend.hpp"
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <string>
+#include <type_traits>
+
+// What CUDA, HIP and OpenCL have in common: blocks of threads that run the files in src/kernels.
+namespace sumac::detail {
+
+/// What multiplies in the tiled kernel. The tuning database stores these numbers.
+enum class engine { fma = 0, mma = 1, mfma = 2 };
+
+/// What the cost model and the generators need to know about a device.
+struct simt_target {
+    /// The matrix cores, if they are fast in f64.
+    engine matrix_engine = engine::fma;
+    int lanes = 32;  // of a warp or wavefront
+    int compute_units = 1;
+    int max_threads = 1024;  // in a block
+    std::size_t block_shared_bytes = 48 << 10;
+    std::size_t unit_shared_bytes = 48 << 10;
+    int unit_registers = 64 << 10;  // of 32 bits
+    bool async_copies = false;
+    bool has_f64 = true;
+    /// The most threads in one launch.
+    std::size_t max_grid_threads = 0xffffffff;
+};
+
+struct launch_shape {
+    unsigned blocks;
+    unsigned threads;
+    std::size_t shared_bytes = 0;
+};
+
+/// Refers to a value that lives until the launch call returns.
+struct kernel_argument {
+    template <typename T>
+    kernel_argument(const T& argument)  // NOLINT(google-explicit-constructor)
+        : value(&argument), bytes(sizeof(T)), is_pointer(std::is_pointer_v<T>) {}
+
+    const void* value;
+    std::size_t bytes;
+    bool is_pointer;
+};
+
+inline constexpr std::size_t max_kernel_arguments = 16;
+/// Shared memory that a block takes besides what it asks for.
+inline constexpr std::size_t block_reserved_bytes = 1024;
+
+/// One compiled entry point, bound to a back end's queue.
+class Program {
+public:
+    virtual ~Program() = default;
+
+    virtual void launch(const launch_shape& shape,
+                        std::initializer_list<kernel_argument> arguments) const = 0;
+    /// Prepares for blocks that use shared memory, and returns how many run at once on a compute
+    /// unit. A positive `max_blocks` leaves the shared memory of any further ones to the L1 cache.
+    virtual int configure(unsigned threads, std::size_t shared_bytes, int max_blocks) = 0;
+};
+
+/// A kernel's text, which a back end completes with its own dialect file.
+struct kernel_source {
+    std::string entry;
+    std::string definitions;
+    std::string body;
+
+    std::string text(std::string_view dialect) const;
+};
+
+class SimtBackend : public Backend {
+public:
+    SimtBackend();
+    ~SimtBackend() override;
+
+    virtual const simt_target& target() const = 0;
+    /// Names the compiler and its version.
+    virtual std::string compiler() const = 0;
+    /// Goes through the kernel cache. Throws VendorError with the compiler's log.
+    virtual std::unique_ptr<Program> compile(const kernel_source& source) const = 0;
+    /// Plain device memory, whatever allocator the user chose.
+    virtual owned_memory allocate_table(std::size_t bytes) const {
+        return allocate_owned(*this, bytes);
+    }
+    /// The vendor's dense GEMM; null if it is not installed.
+    virtual std::unique_ptr<Kernel> build_blas(const product& /*task*/) const { return nullptr; }
+
+    const KernelFactory& kernels() const final { return *kernels_; }
+    const Probe& probe() const final { return *probe_; }
+
+    /// A table on the device. Blocks.
+    owned_memory upload(std::span<const std::byte> table) const;
+
+private:
+    std::unique_ptr<KernelFactory> kernels_;
+    std::unique_ptr<Probe> probe_;
+};
+
+}  // namespace sumac::detail

@@ -1,0 +1,49 @@
+#include "core/atomic_file.hpp"
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <random>
+#include <system_error>
+#include <utility>
+
+namespace sumac::detail {
+
+namespace fs = std::filesystem;
+
+atomic_file::atomic_file(fs::path target) : target_(std::move(target)) {
+    std::error_code ignored;
+    const auto status = fs::status(target_, ignored);
+    if (fs::exists(status) && !fs::is_regular_file(status)) {
+        // A terminal, a pipe or /dev/null cannot be replaced; a folder fails here.
+        file_ = std::fopen(target_.c_str(), "wb");
+    } else {
+        if (fs::exists(status) && fs::is_symlink(target_)) target_ = fs::canonical(target_);
+        // Random rather than the process id: hosts that share a file system repeat ids.
+        draft_ = target_.parent_path() / (draft_prefix + std::to_string(std::random_device()()));
+        file_ = std::fopen(draft_.c_str(), "wbx");
+        if (file_ && fs::exists(status)) fs::permissions(draft_, status.permissions(), ignored);
+    }
+    if (!file_) fail(errno);
+}
+
+atomic_file::~atomic_file() {
+    if (file_) std::fclose(file_);
+    if (!draft_.empty()) unlink(draft_.c_str());
+}
+
+void atomic_file::write(std::string_view bytes) {
+    if (std::fwrite(bytes.data(), 1, bytes.size(), file_) != bytes.size()) fail(errno);
+}
+
+void atomic_file::commit() {
+    if (std::fclose(std::exchange(file_, nullptr)) != 0) fail(errno);
+    if (!draft_.empty() && std::rename(draft_.c_str(), target_.c_str()) != 0) fail(errno);
+    draft_.clear();
+}
+
+void atomic_file::fail(int error) const {
+    throw std::system_error(error, std::generic_category(), "cannot write " + target_.string());
+}
+
+}  // namespace sumac::detail

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdio>
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace sumac::detail {
+
+/// Writes a file under another name and then renames it, so that readers see the old content or
+/// the new and never a part. Failures throw std::runtime_error.
+class atomic_file {
+public:
+    /// How the name of an unfinished file starts.
+    static constexpr const char* draft_prefix = ".sumac-";
+
+    explicit atomic_file(std::filesystem::path target);
+    atomic_file(const atomic_file&) = delete;
+    atomic_file& operator=(const atomic_file&) = delete;
+    /// Without a commit, leaves the target as it was.
+    ~atomic_file();
+
+    void write(std::string_view bytes);
+    void commit();
+
+private:
+    [[noreturn]] void fail(int error) const;
+
+    std::filesystem::path target_;
+    std::filesystem::path draft_;  // empty when the target is written directly
+    std::FILE* file_ = nullptr;
+};
+
+}  // namespace sumac::detail

@@ -1,0 +1,73 @@
+#pragma once
+
+#include "core/product.hpp"
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace sumac::detail {
+
+/// A kernel family with its settings: all that is needed to build the kernel again.
+struct kernel_spec {
+    std::string family;
+    std::map<std::string, int, std::less<>> settings;
+
+    /// 0 for a setting that is absent.
+    int operator[](std::string_view setting) const;
+    kernel_spec with(std::string_view setting, int value) const;
+
+    /// "family setting=value ...", leaving out zeros: the form that the tuning database stores.
+    std::string to_string() const;
+    static std::optional<kernel_spec> parse(std::string_view text);
+};
+
+/// Compiled code for one product on one executor.
+class Kernel {
+public:
+    virtual ~Kernel() = default;
+
+    /// False for operands that a specialized kernel cannot take.
+    virtual bool accepts(const operands& /*args*/) const { return true; }
+    /// Queues the product, for n > 0. Does not allocate or synchronize; safe from many threads.
+    virtual void launch(const operands& args) const = 0;
+};
+
+/// The cost model's pick.
+struct kernel_choice {
+    kernel_spec spec;
+    std::string reason;
+};
+
+/// The kernels that a back end offers. All calls are safe from many threads.
+class KernelFactory {
+public:
+    virtual ~KernelFactory() = default;
+
+    /// Names the compiler; a tuning result holds only for the same one.
+    virtual std::string compiler() const = 0;
+    /// Picks a kernel with no trial run.
+    virtual kernel_choice choose(const product& task) const = 0;
+    /// Where the tuner starts, the most promising first.
+    virtual std::vector<kernel_spec> candidates(const product& /*task*/) const { return {}; }
+    /// What the tuner tries next if `best` leads.
+    virtual std::vector<kernel_spec> neighbours(const product& /*task*/,
+                                                const kernel_spec& /*best*/) const {
+        return {};
+    }
+    /// The kernel that takes the operands that `spec` does not accept, if there are any.
+    virtual std::optional<kernel_spec> fallback(const product& /*task*/,
+                                                const kernel_spec& /*spec*/) const {
+        return std::nullopt;
+    }
+    /// Null if this release or this device has no such kernel for the product.
+    virtual std::unique_ptr<Kernel> build(const product& task, const kernel_spec& spec) const = 0;
+};
+
+/// The vendor's BLAS, which every back end that can load one offers under this name.
+inline const kernel_spec blas_spec{"blas", {}};
+
+}  // namespace sumac::detail
