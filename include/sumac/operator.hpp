@@ -28,7 +28,7 @@ struct plan_options {
 template <typename T>
 class block_kernel {
 public:
-    using function_type = void (*)(const void* context, const T* b, T* c);
+    using function_type = void (*)(const void* context, const void* b, void* c);
 
     /// Re-entrant. `b` and `c` need only the alignment of T, but run fastest at 64 bytes.
     void operator()(const T* b, T* c) const noexcept { function_(context_.get(), b, c); }

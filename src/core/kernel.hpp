@@ -36,6 +36,16 @@ public:
     virtual void launch(const operands& args) const = 0;
 };
 
+struct block_shape {
+    std::size_t n, ldb, ldc;
+};
+
+/// A serial product for operands of one `block_shape`.
+struct block_code {
+    void (*function)(const void* context, const void* b, void* c) = nullptr;
+    std::shared_ptr<const void> context;
+};
+
 /// The cost model's pick.
 struct kernel_choice {
     kernel_spec spec;
@@ -58,6 +68,10 @@ public:
                                                 const kernel_spec& /*best*/) const {
         return {};
     }
+    /// About how long `build` takes, so that the tuner can keep to its budget.
+    virtual double build_seconds(const product& /*task*/, const kernel_spec& /*spec*/) const {
+        return 0;
+    }
     /// The kernel that takes the operands that `spec` does not accept, if there are any.
     virtual std::optional<kernel_spec> fallback(const product& /*task*/,
                                                 const kernel_spec& /*spec*/) const {
@@ -65,6 +79,11 @@ public:
     }
     /// Null if this release or this device has no such kernel for the product.
     virtual std::unique_ptr<Kernel> build(const product& task, const kernel_spec& spec) const = 0;
+    /// Empty if the kernel of `spec` is serial, and cannot gain from knowing the shape.
+    virtual block_code build_block(const product& /*task*/, const kernel_spec& /*spec*/,
+                                   const block_shape& /*shape*/) const {
+        return {};
+    }
 };
 
 /// The vendor's BLAS, which every back end that can load one offers under this name.

@@ -2,7 +2,11 @@
 // same ones. The generator defines REAL and WIDTH first. No includes: the compilers have none.
 
 #define DEVICE static __device__ __forceinline__
+#ifdef __CUDA_ARCH__
 #define KERNEL(threads, blocks) extern "C" __global__ __launch_bounds__(threads, blocks)
+#else  // HIP's second bound counts something else
+#define KERNEL(threads, blocks) extern "C" __global__ __launch_bounds__(threads)
+#endif
 #define GLOBAL
 #define SHARED
 #define UNROLL _Pragma("unroll")
@@ -27,65 +31,74 @@ DEVICE void block_barrier() { __syncthreads(); }
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
 #define HAS_CACHE_HINTS 1
 
-#if LOAD_HINT == 1
-#define SUMAC_LD "ld.global.nc.L1::no_allocate"
-#elif LOAD_HINT == 2
-#define SUMAC_LD "ld.global.nc.L1::no_allocate.L2::256B"
-#elif LOAD_HINT == 3
-#define SUMAC_LD "ld.global.cs"
+// HINTS is 0 for operands that should stay in the caches, 1 to keep them out of L1, and 2 to also
+// have stores leave L2 first. Loads marked `L2::evict_last` would stream 1.5% faster, but their
+// lines then stay behind and slow the application's next kernels by up to 30%.
+#if HINTS == 2
+#define ST "st.global.cs"
+#elif HINTS == 1
+#define ST "st.global.cg"
 #else
-#define SUMAC_LD "ld.global.nc"
+#define ST "st.global"
 #endif
-#if STORE_HINT == 1
-#define SUMAC_ST "st.global.cs"
-#elif STORE_HINT == 2
-#define SUMAC_ST "st.global.cg"
+#if HINTS
+#define ONCE ".L1::no_allocate"
 #else
-#define SUMAC_ST "st.global.L1::no_allocate"
+#define ONCE ""
 #endif
 
 #if REAL_BYTES == 8 && WIDTH == 1
-#define SUMAC_LOAD(op, v, p) asm(op ".f64 %0, [%1];" : "=d"(v.x[0]) : "l"(p))
-#define SUMAC_STORE(v, p) asm volatile(SUMAC_ST ".f64 [%0], %1;" ::"l"(p), "d"(v.x[0]))
+#define LD_OPERANDS ".f64 %0, [%1];"
+#define ST_OPERANDS ".f64 [%1], %2;"
+#define REGISTERS(use, v) use "d"(v.x[0])
 #elif REAL_BYTES == 8
-#define SUMAC_LOAD(op, v, p) asm(op ".v2.f64 {%0, %1}, [%2];" : "=d"(v.x[0]), "=d"(v.x[1]) : "l"(p))
-#define SUMAC_STORE(v, p) \
-    asm volatile(SUMAC_ST ".v2.f64 [%0], {%1, %2};" ::"l"(p), "d"(v.x[0]), "d"(v.x[1]))
+#define LD_OPERANDS ".v2.f64 {%0, %1}, [%2];"
+#define ST_OPERANDS ".v2.f64 [%1], {%2, %3};"
+#define REGISTERS(use, v) use "d"(v.x[0]), use "d"(v.x[1])
 #elif WIDTH == 1
-#define SUMAC_LOAD(op, v, p) asm(op ".f32 %0, [%1];" : "=f"(v.x[0]) : "l"(p))
-#define SUMAC_STORE(v, p) asm volatile(SUMAC_ST ".f32 [%0], %1;" ::"l"(p), "f"(v.x[0]))
+#define LD_OPERANDS ".f32 %0, [%1];"
+#define ST_OPERANDS ".f32 [%1], %2;"
+#define REGISTERS(use, v) use "f"(v.x[0])
 #elif WIDTH == 2
-#define SUMAC_LOAD(op, v, p) asm(op ".v2.f32 {%0, %1}, [%2];" : "=f"(v.x[0]), "=f"(v.x[1]) : "l"(p))
-#define SUMAC_STORE(v, p) \
-    asm volatile(SUMAC_ST ".v2.f32 [%0], {%1, %2};" ::"l"(p), "f"(v.x[0]), "f"(v.x[1]))
+#define LD_OPERANDS ".v2.f32 {%0, %1}, [%2];"
+#define ST_OPERANDS ".v2.f32 [%1], {%2, %3};"
+#define REGISTERS(use, v) use "f"(v.x[0]), use "f"(v.x[1])
 #else
-#define SUMAC_LOAD(op, v, p)                                     \
-    asm(op ".v4.f32 {%0, %1, %2, %3}, [%4];"                     \
-        : "=f"(v.x[0]), "=f"(v.x[1]), "=f"(v.x[2]), "=f"(v.x[3]) \
-        : "l"(p))
-#define SUMAC_STORE(v, p)                                                                     \
-    asm volatile(SUMAC_ST ".v4.f32 [%0], {%1, %2, %3, %4};" ::"l"(p), "f"(v.x[0]), "f"(v.x[1]), \
-                 "f"(v.x[2]), "f"(v.x[3]))
+#define LD_OPERANDS ".v4.f32 {%0, %1, %2, %3}, [%4];"
+#define ST_OPERANDS ".v4.f32 [%1], {%2, %3, %4, %5};"
+#define REGISTERS(use, v) use "f"(v.x[0]), use "f"(v.x[1]), use "f"(v.x[2]), use "f"(v.x[3])
 #endif
 
-// The loads are not volatile, so that the compiler may start them early: B does not change, and an
-// entry of C is read once, before the store that depends on it.
-DEVICE pack load_input(const real* from) {
+/// A load of B; `reused` if other threads of the block load the same.
+DEVICE pack load_input(const real* from, bool reused) {
     pack value;
-    SUMAC_LOAD(SUMAC_LD, value, from);
+    if (reused) {
+        asm volatile("ld.global.nc" LD_OPERANDS : REGISTERS("=", value) : "l"(from));
+    } else {
+        asm volatile("ld.global.nc" ONCE LD_OPERANDS : REGISTERS("=", value) : "l"(from));
+    }
     return value;
 }
 
 DEVICE pack load_output(const real* from) {
     pack value;
-    SUMAC_LOAD("ld.global.L1::no_allocate", value, from);
+    asm volatile("ld.global" ONCE LD_OPERANDS : REGISTERS("=", value) : "l"(from));
     return value;
 }
 
-DEVICE void store_output(real* to, pack value) { SUMAC_STORE(value, to); }
+/// Predicated by hand: the compiler would branch around each store, and so run them one by one.
+DEVICE void store_output_if(bool wanted, real* to, pack value) {
+    asm volatile("{ .reg .pred p; setp.ne.s32 p, %0, 0; @p " ST ST_OPERANDS " }" ::"r"((int)wanted),
+                 "l"(to), REGISTERS("", value));
+}
 
 DEVICE void prefetch_output(const real* from) {
     asm volatile("prefetch.global.L2 [%0];" ::"l"(from));
+}
+
+/// Waits for the other `threads` that name the same barrier, from 1 to 15.
+DEVICE void keep_in_step(int barrier, int threads) {
+    asm volatile("bar.sync %0, %1;" ::"r"(barrier), "r"(threads));
 }
 
 DEVICE unsigned shared_address(const void* pointer) {
@@ -120,22 +133,5 @@ DEVICE void mma_16x8x4(double* d0, double* d1, double* d2, double* d3, double a0
         : "+d"(*d2), "+d"(*d3)
         : "d"(a1), "d"(b));
 #endif
-}
-#endif
-
-#if BULK
-DEVICE void bulk_init(void* barrier, int threads) {
-    asm volatile("mbarrier.init.shared.b64 [%0], %1;\n fence.proxy.async.shared::cta;" ::"r"(
-                     shared_address(barrier)), "r"(threads) : "memory");
-}
-DEVICE void bulk_copy(pack* to, const real* from, int bytes, void* barrier) {
-    asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(shared_address(to)),
-        "l"(from), "r"(bytes), "r"(shared_address(barrier)));
-}
-DEVICE void bulk_expect(void* barrier, int bytes) {
-    asm volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;" ::"r"(shared_address(barrier)), "r"(bytes) : "memory");
-}
-DEVICE void bulk_wait(void* barrier, int parity) {
-    asm volatile("{ .reg .pred p;\n again: mbarrier.try_wait.parity.shared.b64 p, [%0], %1;\n @!p bra again; }" ::"r"(shared_address(barrier)), "r"(parity) : "memory");
 }
 #endif

@@ -15,7 +15,9 @@ DEVICE int lane_pack(int lane) { return lane; }
 DEVICE int lane_row(int lane, int i) { return i; }
 
 DEVICE void multiply(coefficient sum[LANE_ROWS][WIDTH], const coefficient a[HEIGHT], pack b) {
-    UNROLL for (int h = 0; h < HEIGHT; ++h) {
-        UNROLL for (int w = 0; w < WIDTH; ++w) sum[h][w] += a[h] * b.x[w];
+    UNROLL
+    for (int h = 0; h < HEIGHT; ++h) {
+        UNROLL
+        for (int w = 0; w < WIDTH; ++w) sum[h][w] += a[h] * b.x[w];
     }
 }

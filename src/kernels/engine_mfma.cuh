@@ -24,11 +24,14 @@ DEVICE int lane_row(int lane, int i) { return i / 4 * 16 + lane / 16 * 4 + i % 4
 #endif
 
 DEVICE void multiply(coefficient sum[LANE_ROWS][WIDTH], const coefficient a[HEIGHT], pack b) {
-    UNROLL for (int w = 0; w < WIDTH; ++w) {
-        UNROLL for (int h = 0; h < HEIGHT; ++h) {
+    UNROLL
+    for (int w = 0; w < WIDTH; ++w) {
+        UNROLL
+        for (int h = 0; h < HEIGHT; ++h) {
             quad d = {sum[4 * h][w], sum[4 * h + 1][w], sum[4 * h + 2][w], sum[4 * h + 3][w]};
             d = MFMA(a[h], b.x[w], d, 0, 0, 0);
-            UNROLL for (int r = 0; r < 4; ++r) sum[4 * h + r][w] = d[r];
+            UNROLL
+            for (int r = 0; r < 4; ++r) sum[4 * h + r][w] = d[r];
         }
     }
 }

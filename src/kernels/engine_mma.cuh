@@ -19,9 +19,11 @@ DEVICE int lane_pack(int lane) { return lane / 4; }
 DEVICE int lane_row(int lane, int i) { return i / 2 * 8 + lane % 4 * 2 + i % 2; }
 
 DEVICE void multiply(coefficient sum[LANE_ROWS][WIDTH], const coefficient a[HEIGHT], pack b) {
-    UNROLL for (int w = 0; w < WIDTH; w += 2) {
+    UNROLL
+    for (int w = 0; w < WIDTH; w += 2) {
         const double left = b.x[w], right = b.x[w + 1];
-        UNROLL for (int h = 0; h < HEIGHT; ++h) {
+        UNROLL
+        for (int h = 0; h < HEIGHT; ++h) {
             mma_16x8x4(&sum[2 * h][w], &sum[2 * h + 1][w], &sum[2 * h][w + 1],
                        &sum[2 * h + 1][w + 1], left, right, a[h]);
         }

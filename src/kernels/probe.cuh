@@ -34,10 +34,13 @@ KERNEL(THREADS, 1)
 void sumac_fma_loop(GLOBAL real* sink, int rounds) {
     real sum[CHAINS], total = 0;
     const real factor = (real)1 / (2 + thread_id());
-    UNROLL for (int i = 0; i < CHAINS; ++i) sum[i] = i;
+    UNROLL
+    for (int i = 0; i < CHAINS; ++i) sum[i] = i;
     for (int round = 0; round < rounds; ++round) {
-        UNROLL for (int i = 0; i < CHAINS; ++i) sum[i] = sum[i] * factor + factor;
+        UNROLL
+        for (int i = 0; i < CHAINS; ++i) sum[i] = sum[i] * factor + factor;
     }
-    UNROLL for (int i = 0; i < CHAINS; ++i) total += sum[i];
+    UNROLL
+    for (int i = 0; i < CHAINS; ++i) total += sum[i];
     if (total < 0) *sink = total;  // never, but the compiler cannot know
 }

@@ -12,19 +12,12 @@
 #define THREADS (TEAM * TEAMS * ACROSS)
 #define ROW_PACKS (ACROSS * STRIPS * STRIP_PACKS)
 #define TILE (ROW_PACKS * WIDTH)
-#define STRIP (STRIP_PACKS * WIDTH)
-#define GROUP_ROWS (VALUE_LANES * HEIGHT)
 #define COPY_BATCH 4
-#if TWICE
-#define BLOCK_UNROLL _Pragma("unroll 2")
-#else
-#define BLOCK_UNROLL NO_UNROLL
-#endif
 
-#if RESIDENT
-#define TABLE SHARED
+#if DEEP
+#define UNROLL_BLOCKS _Pragma("unroll 4")
 #else
-#define TABLE GLOBAL
+#define UNROLL_BLOCKS _Pragma("unroll 2")
 #endif
 
 /// As `tile_layout` on the host. Positions and sizes of tables count 4-byte words.
@@ -35,116 +28,32 @@ typedef struct {
 
 /// Starts copying one chunk of B's rows to a stage. A source is a row times 4 plus its colour.
 DEVICE void stage_chunk(SHARED pack* stage, const TABLE int* sources, int rows,
-                        const GLOBAL real* b, offset_t ldb, offset_t columns_left, bool aligned
-#if BULK
-                        , void* barrier
-#endif
-                        ) {
-#if BULK
-    int bytes = 0;
-#endif
+                        const GLOBAL real* b, offset_t ldb, offset_t columns_left, bool aligned) {
     if (aligned && columns_left >= TILE) {
-#if BULK
-        NO_UNROLL for (int slot = thread_id() % 32 * (THREADS / 32) + thread_id() / 32; slot < rows; slot += THREADS) {
-            const int source = sources[slot];
-            if (source < 0) continue;
-            bulk_copy(stage + slot * ROW_PACKS + source % 4 * 2, b + (offset_t)(source / 4) * ldb, ROW_PACKS * 16, barrier);
-            bytes += ROW_PACKS * 16;
-        }
-#else
         const unsigned step = THREADS / ROW_PACKS, at = thread_id() % ROW_PACKS;
-        NO_UNROLL for (int first = thread_id() / ROW_PACKS; first < rows; first += COPY_BATCH * step) {
+        NO_UNROLL
+        for (int first = thread_id() / ROW_PACKS; first < rows; first += COPY_BATCH * step) {
             int source[COPY_BATCH];
-            UNROLL for (int i = 0; i < COPY_BATCH; ++i) {
+            UNROLL
+            for (int i = 0; i < COPY_BATCH; ++i) {
                 const int slot = first + i * step;
                 source[i] = slot < rows ? sources[slot] : -1;
             }
-            UNROLL for (int i = 0; i < COPY_BATCH; ++i) {
+            UNROLL
+            for (int i = 0; i < COPY_BATCH; ++i) {
                 if (source[i] < 0) continue;
                 stage_pack(stage + (first + i * step) * ROW_PACKS + (source[i] & 3) * 2 + at,
-                           b + (offset_t)(source[i] >> 2) * ldb + at * WIDTH);
+                           whole_row(b + at * WIDTH, source[i] >> 2, ldb));
             }
         }
-#endif
     } else {
-        NO_UNROLL for (unsigned i = thread_id(); i < rows * TILE; i += THREADS) {
+        NO_UNROLL
+        for (unsigned i = thread_id(); i < rows * TILE; i += THREADS) {
             const unsigned slot = i / TILE, at = i % TILE;
             const int source = sources[slot];
             if (source < 0 || at >= columns_left) continue;
             stage_real((SHARED real*)(stage + slot * ROW_PACKS + (source & 3) * 2) + at,
                        b + (offset_t)(source >> 2) * ldb + at);
-        }
-    }
-#if BULK
-    bulk_expect(barrier, bytes);
-#endif
-}
-
-/// One lane's view of a tile of C.
-typedef struct {
-    GLOBAL real* first;
-    offset_t ld;
-    int columns;  // from `first` to the end of the matrix or the tile
-    bool whole;   // aligned, and not cut by the end of the matrix
-    int lane;
-} output_tile;
-
-typedef coefficient group_sums[STRIPS][LANE_ROWS][WIDTH];
-
-DEVICE void prefetch_group(output_tile c, const TABLE int* rows) {
-    if (!c.whole) return;
-    UNROLL for (int i = 0; i < LANE_ROWS; ++i) {
-        const int row = rows[lane_row(c.lane, i)];
-        if (row < 0) continue;
-        UNROLL for (int s = 0; s < STRIPS; ++s) prefetch_output(c.first + row * c.ld + s * STRIP);
-    }
-}
-
-DEVICE void start_group(group_sums sum, output_tile c, const TABLE int* rows) {
-    pack old[STRIPS][LANE_ROWS] = {{{{0}}}};
-    if (READS_C && c.whole) {
-        UNROLL for (int i = 0; i < LANE_ROWS; ++i) {
-            const int row = rows[lane_row(c.lane, i)];
-            if (row < 0) continue;
-            UNROLL for (int s = 0; s < STRIPS; ++s) {
-                old[s][i] = load_output(c.first + row * c.ld + s * STRIP);
-            }
-        }
-    } else if (READS_C) {
-        UNROLL for (int i = 0; i < LANE_ROWS; ++i) {
-            const int row = rows[lane_row(c.lane, i)];
-            UNROLL for (int at = 0; at < STRIPS * WIDTH; ++at) {
-                const int column = at / WIDTH * STRIP + at % WIDTH;
-                if (row < 0 || column >= c.columns) continue;
-                old[at / WIDTH][i].x[at % WIDTH] = c.first[row * c.ld + column];
-            }
-        }
-    }
-    UNROLL for (int s = 0; s < STRIPS; ++s) {
-        UNROLL for (int i = 0; i < LANE_ROWS; ++i) {
-            UNROLL for (int w = 0; w < WIDTH; ++w) {
-                sum[s][i][w] = READS_C ? BETA * (coefficient)old[s][i].x[w] : 0;
-            }
-        }
-    }
-}
-
-DEVICE void finish_group(group_sums sum, output_tile c, const TABLE int* rows) {
-    UNROLL for (int i = 0; i < LANE_ROWS; ++i) {
-        const int row = rows[lane_row(c.lane, i)];
-        if (row < 0) continue;
-        GLOBAL real* to = c.first + row * c.ld;
-        pack value[STRIPS];
-        UNROLL for (int at = 0; at < STRIPS * WIDTH; ++at) {
-            value[at / WIDTH].x[at % WIDTH] = (real)sum[at / WIDTH][i][at % WIDTH];
-        }
-        if (c.whole) {
-            UNROLL for (int s = 0; s < STRIPS; ++s) store_output(to + s * STRIP, value[s]);
-        } else {
-            UNROLL for (int at = 0; at < STRIPS * WIDTH; ++at) {
-                const int column = at / WIDTH * STRIP + at % WIDTH;
-                if (column < c.columns) to[column] = value[at / WIDTH].x[at % WIDTH];
-            }
         }
     }
 }
@@ -160,28 +69,27 @@ typedef struct {
 
 DEVICE void read_values(block_stream* stream, unsigned entry) {
     const TABLE coefficient* from = stream->values + (DICTIONARY ? (entry >> 16) * GROUP_ROWS : 0);
-    if (VALUE_LANES == 1 && HEIGHT * REAL_BYTES % 16 == 0) {
-        from = (const TABLE coefficient*)ASSUME_ALIGNED(from);
-    }
-    UNROLL for (int h = 0; h < HEIGHT; ++h) {
-        stream->a[h] = from[h * VALUE_LANES * (DICTIONARY ? 1 : DEPTH)];
-    }
+    read_block(stream->a, from, DICTIONARY ? 1 : DEPTH);
     if (!DICTIONARY) stream->values += GROUP_ROWS * DEPTH;
 }
 
 DEVICE void multiply_blocks(group_sums sum, block_stream* stream, int count,
                             const SHARED pack* stage) {
-    BLOCK_UNROLL for (; count > 0; --count) {
+    UNROLL_BLOCKS
+    for (; count > 0; --count) {
         const SHARED pack* row = stage + (stream->entry & 0xffff);
         pack b[STRIPS];
         coefficient a[HEIGHT];
-        UNROLL for (int s = 0; s < STRIPS; ++s) b[s] = row[s * STRIP_PACKS];
-        UNROLL for (int h = 0; h < HEIGHT; ++h) a[h] = stream->a[h];
+        UNROLL
+        for (int s = 0; s < STRIPS; ++s) b[s] = row[s * STRIP_PACKS];
+        UNROLL
+        for (int h = 0; h < HEIGHT; ++h) a[h] = stream->a[h];
         stream->entry = stream->next_entry;
         read_values(stream, stream->entry);
         stream->next_entry = stream->entries[2 * DEPTH];
         stream->entries += DEPTH;
-        UNROLL for (int s = 0; s < STRIPS; ++s) multiply(sum[s], a, b[s]);
+        UNROLL
+        for (int s = 0; s < STRIPS; ++s) multiply(sum[s], a, b[s]);
     }
 }
 
@@ -198,45 +106,30 @@ void sumac_tiled(const GLOBAL real* __restrict b, offset_t ldb, GLOBAL real* __r
     offset_t column = (offset_t)(block_id() / layout.parts) * TILE;
 
     all_tables += (offset_t)(block_id() % layout.parts) * layout.part_words;
-#if RESIDENT
-    SHARED pack* table_packs = stages + STAGES * layout.stage_packs;
-    for (unsigned i = thread_id(); i < layout.part_words / 4; i += THREADS) {
-        stage_pack(table_packs + i, (const GLOBAL real*)(all_tables + 4 * i));
-    }
-    stage_commit();
-    STAGE_WAIT(0);
-    block_barrier();
-    const SHARED int* tables = (const SHARED int*)table_packs;
-#else
-    const GLOBAL int* tables = all_tables;
-#endif
-#if BULK
-    __shared__ unsigned long long barriers[STAGES];
-    if (thread_id() < STAGES) bulk_init(barriers + thread_id(), THREADS);
-    block_barrier();
-    int parity = 0;
-#define BARRIER_ARGUMENT , barriers + ahead_stage
-#else
-#define BARRIER_ARGUMENT
-#endif
+    const TABLE int* tables =
+        open_tables(all_tables, layout.part_words, stages + STAGES * layout.stage_packs, THREADS);
 
     offset_t ahead = column;
     int ahead_chunk = 0, ahead_stage = 0, stage = 0;
-#define STAGE_NEXT_CHUNK()                                                                      \
-    if (ahead < n) {                                                                            \
-        stage_chunk(stages + ahead_stage * layout.stage_packs,                                  \
+#define STAGE_NEXT_CHUNK()                                                                       \
+    if (ahead < n) {                                                                             \
+        stage_chunk(stages + ahead_stage * layout.stage_packs,                                   \
                     tables + ahead_chunk * layout.chunk_rows, layout.chunk_rows, b + ahead, ldb, \
-                    n - ahead, aligned BARRIER_ARGUMENT);                                       \
-    }                                                                                           \
-    stage_commit();                                                                             \
-    if (++ahead_stage == STAGES) ahead_stage = 0;                                               \
+                    n - ahead, aligned);                                                         \
+    }                                                                                            \
+    stage_commit();                                                                              \
+    if (++ahead_stage == STAGES) ahead_stage = 0;                                                \
     if (++ahead_chunk == chunks) ahead_chunk = 0, ahead += stride
 
-    NO_UNROLL for (int i = 1; i < STAGES; ++i) { STAGE_NEXT_CHUNK(); }
+    NO_UNROLL
+    for (int i = 1; i < STAGES; ++i) {
+        STAGE_NEXT_CHUNK();
+    }
 
     const TABLE int* outputs = tables + layout.outputs_at + team * layout.tasks * GROUP_ROWS;
-    NO_UNROLL for (; column < n; column += stride) {
-        const int columns = n - column < TILE ? (int)(n - column) : TILE;
+    NO_UNROLL
+    for (; column < n; column += stride) {
+        const int columns = columns_in_tile(column, n, TILE);
         const output_tile out = {c + column + first_pack * WIDTH, ldc, columns - first_pack * WIDTH,
                                  aligned && columns == TILE, lane};
         const TABLE int* counts = tables + layout.counts_at + team * chunks * layout.tasks;
@@ -253,28 +146,28 @@ void sumac_tiled(const GLOBAL real* __restrict b, offset_t ldb, GLOBAL real* __r
         read_values(&stream, stream.entry);
 
         group_sums sums[SLOTS ? SLOTS : 1];
-        NO_UNROLL for (int chunk = 0; chunk < chunks; ++chunk) {
+        NO_UNROLL
+        for (int chunk = 0; chunk < chunks; ++chunk) {
             STAGE_NEXT_CHUNK();
             if (chunk == 0) {
-                UNROLL for (int slot = 0; slot < (SLOTS ? SLOTS : 1); ++slot) {
+                UNROLL
+                for (int slot = 0; slot < (SLOTS ? SLOTS : 1); ++slot) {
                     start_group(sums[slot], out, outputs + slot * GROUP_ROWS);
                 }
             }
             STAGE_WAIT(STAGES - 1);
-#if BULK
-            bulk_wait(barriers + stage, parity);
-            parity ^= stage == STAGES - 1;
-#endif
             block_barrier();
 
             const SHARED pack* tile = stages + stage * layout.stage_packs + first_pack;
 #if SLOTS
-            UNROLL for (int slot = 0; slot < SLOTS; ++slot) {
+            UNROLL
+            for (int slot = 0; slot < SLOTS; ++slot) {
                 multiply_blocks(sums[slot], &stream, *counts++, tile);
                 if (chunk == chunks - 1) finish_group(sums[slot], out, outputs + slot * GROUP_ROWS);
             }
 #else
-            NO_UNROLL for (int task = 0;;) {
+            NO_UNROLL
+            for (int task = 0;;) {
                 const TABLE int* rows = outputs + task * GROUP_ROWS;
                 const bool last = ++task == layout.tasks;
                 if (PREFETCH && !last) prefetch_group(out, rows + GROUP_ROWS);

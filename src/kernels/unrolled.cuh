@@ -6,13 +6,12 @@
 // overflow the registers and the instruction cache, and compile slowly.
 //
 // The generator defines THREADS, SLICES, BETA, READS_C, FIXED_N (0: any n), and PROGRAM as a list
-// of the steps below. WIDTH divides n.
+// of the steps below (see unrolled_program.hpp). WIDTH divides n.
 
-DEVICE pack start_row(const GLOBAL real* row) {
-    pack sum;
-    if (READS_C) sum = load_output(row);
-    UNROLL for (int w = 0; w < WIDTH; ++w) sum.x[w] = READS_C ? BETA * sum.x[w] : 0;
-    return sum;
+DEVICE pack start_row(pack old) {
+    UNROLL
+    for (int w = 0; w < WIDTH; ++w) old.x[w] *= BETA;
+    return old;
 }
 
 #if WIDTH == 1
@@ -20,16 +19,22 @@ DEVICE pack start_row(const GLOBAL real* row) {
 #elif WIDTH == 2
 #define EACH_COLUMN(step, i, j, a) step(i, j, a, 0) step(i, j, a, 1)
 #else
-#define EACH_COLUMN(step, i, j, a) step(i, j, a, 0) step(i, j, a, 1) step(i, j, a, 2) step(i, j, a, 3)
+#define EACH_COLUMN(step, i, j, a) \
+    step(i, j, a, 0) step(i, j, a, 1) step(i, j, a, 2) step(i, j, a, 3)
 #endif
 
 // Macros, not functions: inlining thousands of calls takes the compiler twice as long.
 #define SLICE(s) if (SLICES == 1 || slice == s)
-#define START(i) pack c##i = start_row(c + i * ldc);
-#define LOAD(j) const pack b##j = load_input(b + j * ldb);
+#if READS_C
+#define FETCH(i) pack c##i = load_output(c + i * ldc);
+#define START(i) c##i = start_row(c##i);
+#else
+#define START(i) pack c##i = {{0}};
+#endif
+#define LOAD(j) const pack b##j = load_input(b + j * ldb, SLICES > 1);
 #define ADD_ONE(i, j, a, w) c##i.x[w] += a * b##j.x[w];
 #define ADD(i, j, a) EACH_COLUMN(ADD_ONE, i, j, a)
-#define STORE(i) store_output(c + i * ldc, c##i);
+#define STORE(i) store_output_if(true, c + i * ldc, c##i);
 
 KERNEL(THREADS, MIN_BLOCKS)
 void sumac_unrolled(const GLOBAL real* __restrict b, offset_t ldb, GLOBAL real* __restrict c,

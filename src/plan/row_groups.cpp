@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <numeric>
 
 namespace sumac::detail {
 namespace {
@@ -12,12 +13,8 @@ constexpr std::size_t rows_per_column = 96;
 class row_grouper {
 public:
     explicit row_grouper(const pattern& a)
-        : a_(a), rows_of_(a.cols), first_free_(a.cols), in_group_(a.cols), taken_(a.rows),
-          shared_(a.rows) {
-        for (int row = 0; row < a.rows; ++row) {
-            for (const int column : a.row(row)) rows_of_[column].push_back(row);
-        }
-    }
+        : a_(a), by_column_(transposed(a)), first_free_(a.cols), in_group_(a.cols), taken_(a.rows),
+          shared_(a.rows) {}
 
     row_group next_group(int size) {
         row_group group;
@@ -53,7 +50,7 @@ private:
             if (in_group_[column]) continue;
             in_group_[column] = 1;
             group.columns.push_back(column);
-            const auto& rows = rows_of_[column];
+            const auto rows = by_column_.row(column);
             auto& first = first_free_[column];
             while (first < rows.size() && taken_[rows[first]]) ++first;
             const auto last = std::min(rows.size(), first + rows_per_column);
@@ -64,7 +61,7 @@ private:
     }
 
     const pattern& a_;
-    std::vector<std::vector<int>> rows_of_;
+    pattern by_column_;
     std::vector<std::size_t> first_free_;
     std::vector<char> in_group_;
     std::vector<char> taken_;
@@ -91,6 +88,17 @@ pattern pattern_of(std::span<const row_group> groups, int cols) {
     for (const auto& group : groups) {
         result.columns.insert(result.columns.end(), group.columns.begin(), group.columns.end());
         result.starts.push_back(result.columns.size());
+    }
+    return result;
+}
+
+pattern transposed(const pattern& a) {
+    pattern result{a.cols, a.rows, std::vector<std::size_t>(a.cols + 1), std::vector<int>(a.nnz())};
+    for (const int column : a.columns) ++result.starts[column + 1];
+    std::partial_sum(result.starts.begin(), result.starts.end(), result.starts.begin());
+    auto next = result.starts;
+    for (int row = 0; row < a.rows; ++row) {
+        for (const int column : a.row(row)) result.columns[next[column]++] = row;
     }
     return result;
 }

@@ -21,6 +21,8 @@ std::vector<row_group> group_rows(const pattern& a, int size);
 /// The matrix with one row for each group, so that groups can be grouped in turn.
 pattern pattern_of(std::span<const row_group> groups, int cols);
 
+pattern transposed(const pattern& a);
+
 /// The group's entries as a dense block, column by column, each `height` values long.
 std::vector<double> dense_block(const csr_matrix& a, const row_group& group, int height);
 

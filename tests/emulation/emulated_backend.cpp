@@ -71,7 +71,7 @@ public:
         run_(shape.blocks, shape.threads, values.data());
     }
 
-    int configure(unsigned /*threads*/, std::size_t /*shared*/, int /*max_blocks*/) override {
+    int configure(unsigned /*threads*/, std::size_t /*shared*/) override {
         return 1;
     }
 

@@ -11,7 +11,7 @@
 #define __global__
 #define __shared__
 #define __forceinline__ inline
-#define __launch_bounds__(threads, blocks)
+#define __launch_bounds__(threads)
 
 static struct {
     unsigned x;

@@ -20,8 +20,7 @@ enum device_attribute {
     shared_per_block_optin = 97,
 };
 
-enum function_attribute { max_dynamic_shared = 8, preferred_carveout = 9 };
-
+inline constexpr int max_dynamic_shared = 8;
 inline constexpr int pointer_attribute_device_pointer = 3;
 inline constexpr int memory_type_unified = 4;
 

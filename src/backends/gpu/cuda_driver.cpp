@@ -106,10 +106,6 @@ public:
         set_function_attribute_(function, cuda_abi::max_dynamic_shared, static_cast<int>(bytes));
     }
 
-    void prefer_shared(handle function, int percent) const override {
-        set_function_attribute_(function, cuda_abi::preferred_carveout, percent);
-    }
-
 private:
     std::string explain(int status) const override {
         const char* text = nullptr;

@@ -59,9 +59,8 @@ public:
     /// Whether the pointer is to device, managed or pinned memory.
     virtual bool is_mapped(const void* pointer) const = 0;
     virtual void copy(const copy_region& region, handle stream) const = 0;
-    /// Lets a function use all the shared memory that a block can have.
+    /// Lets a function use more than 48 KiB of shared memory.
     virtual void allow_shared(handle /*function*/, std::size_t /*bytes*/) const {}
-    virtual void prefer_shared(handle /*function*/, int /*percent*/) const {}
 
     int device_count() const { return device_count_; }
     /// Throws std::invalid_argument if there is no such device.

@@ -61,6 +61,7 @@ GpuBackend::GpuBackend(const Driver& driver, int device, std::shared_ptr<const s
       stream_(std::move(stream)),
       allocator_(std::move(allocator)),
       description_(driver.describe(device)) {
+    description_.target.cache_bytes = description_.properties.cache_bytes;
     const device_scope scope(driver_, device_);
     if (!stream_->belongs_to(driver_, device_)) {
         throw std::invalid_argument(name() + " was given a stream of another device or context");

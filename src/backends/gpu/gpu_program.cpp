@@ -1,7 +1,5 @@
 #include "backends/gpu/gpu_program.hpp"
 
-#include "core/arithmetic.hpp"
-
 #include <algorithm>
 #include <array>
 
@@ -32,17 +30,12 @@ public:
                        nullptr);
     }
 
-    int configure(unsigned threads, std::size_t shared_bytes, int max_blocks) override {
+    int configure(unsigned threads, std::size_t shared_bytes) override {
         const device_scope scope(driver_, backend_.device());
         driver_.allow_shared(function_, shared_bytes);
-        if (max_blocks > 0) {
-            const auto percent = ceil_div(100 * max_blocks * (shared_bytes + block_reserved_bytes),
-                                          backend_.target().unit_shared_bytes);
-            driver_.prefer_shared(function_, static_cast<int>(std::min<std::size_t>(percent, 100)));
-        }
         int blocks = 0;
         driver_.resident_blocks(&blocks, function_, static_cast<int>(threads), shared_bytes);
-        return max_blocks > 0 ? std::min(blocks, max_blocks) : blocks;
+        return blocks;
     }
 
 private:

@@ -1,6 +1,123 @@
 #include "backends/simt/cost_model.hpp"
+
+#include "backends/simt/engine.hpp"
+#include "backends/simt/sizing.hpp"
+#include "plan/analysis.hpp"
+#include "plan/row_groups.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+// The thresholds are where the families' times cross on an H100; `sumac tune --trials` prints the
+// times to derive them from.
 namespace sumac::detail {
-kernel_choice choose_kernel(const product&, const simt_target&) { return {*kernel_spec::parse("unrolled threads=128 width=1 slices=1"), ""}; }
-std::vector<kernel_spec> candidate_kernels(const product&, const simt_target&) { return {}; }
-std::vector<kernel_spec> neighbour_kernels(const product&, const simt_target&, const kernel_spec&) { return {}; }
+namespace {
+
+/// A cold plan must take under a second. Where the other families have no asynchronous copies,
+/// unrolling wins by so much that it may take longer.
+double compile_limit(const simt_target& target) { return target.async_copies ? 0.9 : 2.0; }
+
+class chooser {
+public:
+    chooser(const product& task, const simt_target& target)
+        : task_(task),
+          target_(target),
+          f32_(task.type == precision::f32),
+          rows_(task.a.rows),
+          columns_(static_cast<double>(used_columns(task.a).size())),
+          nnz_(static_cast<double>(task.a.nnz())),
+          intensity_(nnz_ / (columns_ + rows_ * (task.beta == 0 ? 1 : 2))) {}
+
+    kernel_choice choose() const {
+        if (auto spec = unrolled()) {
+            return {*spec, fmt::format("{} non-zeros, {:.1f} for each value moved, are few enough for "
+                                       "straight-line code", nnz_, intensity_)};
+        }
+        const auto groups = group_rows(task_.a, 8);
+        const double fill = nnz_ / std::max<double>(8 * pattern_of(groups, task_.a.cols).nnz(), 1);
+        const bool dense = nnz_ > 0.45 * rows_ * columns_;
+        if (auto spec = dense ? direct() : std::nullopt) {
+            return {*spec, fmt::format("A is {:.0f}% full, so a few passes over B in registers "
+                                       "cover all its rows", 100 * nnz_ / (rows_ * columns_))};
+        }
+        if (auto spec = tiled(static_cast<int>(groups.size()), fill, dense)) {
+            return {*spec, fmt::format("A is too large to unroll, and its groups of 8 rows are "
+                                       "{:.0f}% full, so they share a tile of B", 100 * fill)};
+        }
+        throw std::runtime_error("the device has too little shared memory for any kernel");
+    }
+
+private:
+    bool can_unroll(int width) const {
+        return unrolled_compile_seconds(task_, width) <= compile_limit(target_);
+    }
+
+    std::optional<kernel_spec> unrolled() const {
+        // Past this the FMA units, not the memory, set the pace; matrix cores do not have that limit.
+        const double most_intensity = f32_ || target_.matrix_engine == engine::fma ? 24 : 13.5;
+        if (!can_unroll(1) || intensity_ > most_intensity) return std::nullopt;
+        const bool small = rows_ + columns_ < 70;
+        const bool reads_most = columns_ > 1.3 * rows_;
+        unrolled_outline outline{256, 1, 4};
+        if (task_.columns > 0 && task_.columns < 512U * target_.compute_units) {
+            // Too few columns to fill the device: keep the slices.
+        } else if (f32_ && can_unroll(2)) {
+            outline = small && intensity_ < 10 ? unrolled_outline{256, 2, 1} : unrolled_outline{128, 2, 2};
+        } else if (small || (reads_most && rows_ <= 64)) {
+            outline = {128, 1, 1};
+        } else if (f32_ || reads_most) {
+            outline = {128, 1, 2, false};
+        }
+        while (outline.slices > task_.a.rows) outline.slices /= 2;
+        return size_unrolled(task_, target_, outline);
+    }
+
+    std::optional<kernel_spec> direct() const {
+        const engine kind = target_.matrix_engine;
+        // Its stores are narrow, so it pays only if loads or arithmetic take most of the time.
+        const bool reads_most = columns_ > 1.3 * rows_;
+        if (!reads_most && intensity_ < (f32_ && task_.beta == 0 ? 30 : 55)) return std::nullopt;
+        const auto wide = size_direct(task_, target_, {kind, 2});
+        const bool one_pass = wide && (*wide)["height"] * shape_of(*wide).value_lanes >= rows_;
+        return one_pass && !f32_ ? wide : size_direct(task_, target_, {kind, 1});
+    }
+
+    std::optional<kernel_spec> tiled(int groups, double fill, bool dense) const {
+        const int stages = target_.async_copies ? 2 : 1;
+        // Matrix cores multiply the zeros of a block too, and in f32 there is half the time for that.
+        const double least_fill = target_.matrix_engine == engine::mfma ? 0.4 : f32_ ? 0.25 : 0.1;
+        tiled_outline outline{target_.matrix_engine, 1, 2, 1, 512, stages};
+        if (target_.matrix_engine == engine::fma || fill < least_fill) {
+            const int height = fill > 0.5 ? 8 : fill > 0.15 ? 4 : 1;
+            outline = {engine::fma, height, stages, 1, 256 * stages, stages};
+        } else if (target_.matrix_engine == engine::mfma) {
+            outline.strips = 1;
+            outline.threads = 256;
+        } else if (dense && task_.beta != 0) {
+            outline.stages = 1;  // loads of C keep the memory busy
+        } else if (!f32_ && task_.beta == 0 && columns_ <= std::min(1.3 * rows_, 200.0)) {
+            outline.strips = 4;  // wide rows suit the stores, and the tile still fits whole
+        } else if (groups <= 12 && columns_ <= 200 + 50 * !f32_) {
+            outline.across = 2;  // too few groups to keep a compute unit busy
+        }
+        if (auto spec = size_tiled(task_, target_, outline)) return spec;
+        return size_tiled(task_, target_, {engine::fma, 1, 1, 1, 64, 1});
+    }
+
+    const product& task_;
+    const simt_target& target_;
+    bool f32_;
+    double rows_;
+    double columns_;  // that hold a non-zero
+    double nnz_;
+    double intensity_;  // multiplications for each value read or written
+};
+
+}  // namespace
+
+kernel_choice choose_kernel(const product& task, const simt_target& target) {
+    return chooser(task, target).choose();
 }
+
+}  // namespace sumac::detail

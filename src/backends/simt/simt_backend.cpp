@@ -1,6 +1,9 @@
 #include "backends/simt/simt_backend.hpp"
 
+#include "backends/simt/candidates.hpp"
 #include "backends/simt/cost_model.hpp"
+#include "backends/simt/direct_kernel.hpp"
+#include "backends/simt/sizing.hpp"
 #include "backends/simt/simt_probe.hpp"
 #include "backends/simt/tiled_kernel.hpp"
 #include "backends/simt/unrolled_kernel.hpp"
@@ -33,14 +36,20 @@ public:
         return neighbour_kernels(task, backend_.target(), best);
     }
 
+    double build_seconds(const product& task, const kernel_spec& spec) const override {
+        return spec.family == "unrolled" ? unrolled_compile_seconds(task, spec["width"]) : 0;
+    }
+
     std::optional<kernel_spec> fallback(const product& task,
                                         const kernel_spec& spec) const override {
         if (spec.family == blas_spec.family) return choose(task).spec;
-        return unrolled_fallback(spec);
+        if (spec["width"] <= 1 && !spec["fixed"]) return std::nullopt;
+        return spec.with("width", 1).with("fixed", 0);
     }
 
     std::unique_ptr<Kernel> build(const product& task, const kernel_spec& spec) const override {
         if (spec.family == "unrolled") return build_unrolled(backend_, task, spec);
+        if (spec.family == "direct") return build_direct(backend_, task, spec);
         if (spec.family == "tiled") return build_tiled(backend_, task, spec);
         if (spec.family == blas_spec.family) return backend_.build_blas(task);
         return nullptr;

@@ -2,6 +2,7 @@
 
 #include "core/backend.hpp"
 
+#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <span>
@@ -24,11 +25,23 @@ struct simt_target {
     std::size_t block_shared_bytes = 48 << 10;
     std::size_t unit_shared_bytes = 48 << 10;
     int unit_registers = 64 << 10;  // of 32 bits
+    std::size_t cache_bytes = 0;  // the last level
     bool async_copies = false;
     bool has_f64 = true;
     /// The most threads in one launch.
     std::size_t max_grid_threads = 0xffffffff;
 };
+
+/// The widest load of one thread.
+inline constexpr std::size_t pack_bytes = 16;
+constexpr int pack_width(precision type) { return static_cast<int>(pack_bytes / size_of(type)); }
+
+/// The most blocks to launch for a kernel whose blocks stride over the work: `waves` times as many
+/// as run at once or, for 0, as many as the device takes.
+inline std::size_t grid_limit(const simt_target& target, int waves, unsigned threads, int resident) {
+    return waves > 0 ? std::size_t(waves) * target.compute_units * std::max(resident, 1)
+                     : target.max_grid_threads / threads;
+}
 
 struct launch_shape {
     unsigned blocks;
@@ -58,9 +71,8 @@ public:
 
     virtual void launch(const launch_shape& shape,
                         std::initializer_list<kernel_argument> arguments) const = 0;
-    /// Prepares for blocks that use shared memory, and returns how many run at once on a compute
-    /// unit. A positive `max_blocks` leaves the shared memory of any further ones to the L1 cache.
-    virtual int configure(unsigned threads, std::size_t shared_bytes, int max_blocks) = 0;
+    /// Prepares for blocks that use shared memory, and returns how many run at once on a unit.
+    virtual int configure(unsigned threads, std::size_t shared_bytes) = 0;
 };
 
 /// A kernel's text, which a back end completes with its own dialect file.

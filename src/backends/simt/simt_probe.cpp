@@ -11,7 +11,6 @@ namespace sumac::detail {
 namespace {
 
 constexpr unsigned threads = 256;
-constexpr int pack_bytes = 16;
 constexpr int fma_chains = 16;
 
 class SimtProbe final : public Probe {
@@ -61,7 +60,7 @@ private:
         if (!program) {
             program = backend_.compile(
                 {entry,
-                 type_definitions(type, pack_bytes / static_cast<int>(size_of(type))) +
+                 type_definitions(type, pack_width(type)) +
                      definitions({{"THREADS", threads}, {"CHAINS", fma_chains}}),
                  std::string(embedded::probe)});
         }

@@ -1,13 +1,14 @@
 #include "backends/simt/tile_schedule.hpp"
 
+#include "backends/simt/engine.hpp"
 #include "core/arithmetic.hpp"
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 #include <numeric>
 #include <string_view>
 #include <unordered_map>
+#include <unordered_set>
 
 namespace sumac::detail {
 namespace {
@@ -15,6 +16,11 @@ namespace {
 constexpr int colours = 4;
 constexpr int packs_per_colour = 2;
 constexpr int blocks_read_ahead = 2;
+constexpr std::size_t max_dictionary = 0xffff;
+
+std::string_view key_of(const double* values, int count) {
+    return {reinterpret_cast<const char*>(values), count * sizeof(double)};
+}
 
 /// Where a row of B is staged.
 struct placement {
@@ -68,7 +74,7 @@ public:
                 columns += stream.size();
             }
         }
-        const bool dictionary = shape_.allow_dictionary && fill_dictionary(columns / 2);
+        const bool dictionary = fill_dictionary(columns * 3 / 4);
         const std::size_t stream_columns =
             (std::size_t(shape_.teams) * layout_.stream_blocks + blocks_read_ahead) * shape_.depth;
         const auto value_words = (dictionary ? dictionary_.size() : stream_columns) * group_rows_ *
@@ -184,17 +190,13 @@ private:
         return tables;
     }
 
-    std::string_view key_of(const double* values) const {
-        return {reinterpret_cast<const char*>(values), group_rows_ * sizeof(double)};
-    }
-
     /// False if there are more distinct columns than `limit`, or than an entry can name.
     bool fill_dictionary(std::size_t limit) {
-        limit = std::min<std::size_t>(limit / parts_.size(), 0xffff);
+        limit = std::min<std::size_t>(limit / parts_.size(), max_dictionary);
         for (const auto& part : parts_) {
             for (const auto& stream : part.streams) {
                 for (const auto& column : stream) {
-                    dictionary_.try_emplace(key_of(column.values), dictionary_.size());
+                    dictionary_.try_emplace(key_of(column.values, group_rows_), dictionary_.size());
                     if (dictionary_.size() > limit) return false;
                 }
             }
@@ -206,23 +208,16 @@ private:
         std::copy(part.sources.begin(), part.sources.end(), words);
         std::copy(part.outputs.begin(), part.outputs.end(), words + layout_.outputs_at);
         std::copy(part.counts.begin(), part.counts.end(), words + layout_.counts_at);
-        const auto write_value = [&](std::size_t at, double value) {
-            with_type(shape_.value_type, [&](auto rounded) {
-                rounded = static_cast<decltype(rounded)>(value);
-                std::memcpy(words + layout_.values_at + at * sizeof rounded / 4, &rounded,
-                            sizeof rounded);
-            });
-        };
         const std::size_t depth = shape_.depth;
         for (std::size_t team = 0; team < part.streams.size(); ++team) {
             std::size_t at = team * layout_.stream_blocks * depth;
             for (const auto& column : part.streams[team]) {
-                const std::size_t id = dictionary ? dictionary_.at(key_of(column.values)) : 0;
+                const std::size_t id = dictionary ? dictionary_.at(key_of(column.values, group_rows_)) : 0;
                 words[layout_.entries_at + at] = static_cast<std::int32_t>(id << 16 | column.offset);
                 for (int row = 0; row < group_rows_; ++row) {
-                    write_value(dictionary ? id * group_rows_ + row
+                    write_value(words + layout_.values_at, dictionary ? id * group_rows_ + row
                                            : (at / depth * group_rows_ + row) * depth + at % depth,
-                                column.values[row]);
+                                column.values[row], shape_.value_type);
                 }
                 ++at;
             }
@@ -245,6 +240,24 @@ private:
 
 std::vector<row_group> split_into_parts(std::span<const row_group> groups, int cols, int parts) {
     return group_rows(pattern_of(groups, cols), ceil_div(static_cast<int>(groups.size()), parts));
+}
+
+table_size estimate_tables(const csr_matrix& a, std::span<const row_group> groups, int group_rows,
+                           precision value_type) {
+    std::size_t columns = 0;
+    for (const auto& group : groups) columns += group.columns.size() + 3;
+    const auto limit = std::min<std::size_t>(columns * 3 / 4, max_dictionary);
+    std::unordered_set<std::size_t> distinct;
+    for (std::size_t i = 0; i < groups.size() && distinct.size() <= limit; ++i) {
+        const auto block = dense_block(a, groups[i], group_rows);
+        for (std::size_t at = 0; at < block.size(); at += group_rows) {
+            distinct.insert(std::hash<std::string_view>()(key_of(&block[at], group_rows)));
+        }
+    }
+    const std::size_t indices = 4 * (columns + a.rows + a.cols);
+    const std::size_t column_bytes = group_rows * size_of(value_type);
+    if (distinct.size() > limit) return {indices + columns * column_bytes, 0};
+    return {indices, (distinct.size() + 1) * column_bytes};
 }
 
 tile_schedule schedule_tiles(const csr_matrix& a, const tile_shape& shape) {

@@ -30,7 +30,6 @@ struct tile_shape {
     int chunks;
     int row_packs;  // in one row of a stage
     precision value_type;
-    bool allow_dictionary = true;
 };
 
 /// As in tiled.cuh. Positions and sizes of tables count 4-byte words.
@@ -50,6 +49,15 @@ inline constexpr int max_stage_packs = 1 << 16;
 
 /// Splits groups into at most `parts` of equal size; the rows of each are indices of groups.
 std::vector<row_group> split_into_parts(std::span<const row_group> groups, int cols, int parts);
+
+/// About how many bytes of tables and of dictionary all parts have together.
+struct table_size {
+    std::size_t split;     // divided among the parts
+    std::size_t repeated;  // in each of them
+};
+
+table_size estimate_tables(const csr_matrix& a, std::span<const row_group> groups, int group_rows,
+                           precision value_type);
 
 /// For an A with at least one row.
 tile_schedule schedule_tiles(const csr_matrix& a, const tile_shape& shape);

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "backends/simt/simt_backend.hpp"
+
+#include <optional>
+
+// Completes the outline of a kernel to settings that fit a device's registers and shared memory.
+namespace sumac::detail {
+
+struct unrolled_outline {
+    int threads = 128;
+    int width = 1;
+    int slices = 1;
+    bool all_registers = true;  // for loads in flight, rather than leaving room for more threads
+};
+
+struct tiled_outline {
+    engine kind;
+    int height = 1;
+    int strips = 2;
+    int across = 1;
+    int threads = 512;  // at most
+    int stages = 2;
+    int lanes = 8;  // of the FMA engine
+};
+
+struct direct_outline {
+    engine kind;
+    int strips = 1;
+    int extra_passes = 0;  // beyond the fewest that the registers allow
+    bool sliced = false;   // one team for each pass
+    bool resident = true;
+};
+
+std::optional<kernel_spec> size_unrolled(const product& task, const simt_target& target,
+                                         const unrolled_outline& outline);
+std::optional<kernel_spec> size_tiled(const product& task, const simt_target& target,
+                                      const tiled_outline& outline);
+std::optional<kernel_spec> size_direct(const product& task, const simt_target& target,
+                                       const direct_outline& outline);
+
+/// What NVRTC takes on one core of a current server.
+double unrolled_compile_seconds(const product& task, int width);
+
+}  // namespace sumac::detail

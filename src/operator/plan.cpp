@@ -1,0 +1,110 @@
+#include "operator/plan.hpp"
+
+#include "operator/tuner.hpp"
+#include "plan/analysis.hpp"
+#include "plan/cache_folder.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <future>
+
+namespace sumac::detail {
+namespace {
+
+const Backend& checked_backend(const std::shared_ptr<const Executor>& exec) {
+    if (!exec) throw std::invalid_argument("an operator was given a null executor");
+    return backend_of(*exec);
+}
+
+product checked_product(const csr_matrix& a, double alpha, double beta, precision type,
+                        const plan_options& options) {
+    if (!std::isfinite(alpha) || !std::isfinite(beta)) {
+        throw std::invalid_argument(
+            fmt::format("alpha and beta must be finite, but are {} and {}", alpha, beta));
+    }
+    if (!(options.tuning_budget >= 0)) {
+        throw std::invalid_argument(
+            fmt::format("the tuning budget is {} seconds, but must be 0 or more", options.tuning_budget));
+    }
+    return {scaled(a, alpha, type), beta == 0 ? 0.0 : beta, type, options.columns};
+}
+
+/// A plan does not fail because the database does.
+template <typename Use>
+void with_database(const plan_options& options, const Use& use) {
+    const auto path = tuning_database::default_path();
+    if (!options.use_database || !path) return;
+    try {
+        use(tuning_database(*path));
+    } catch (const std::runtime_error& error) {
+        warn_about_cache(std::string("the tuning database failed: ") + error.what());
+    }
+}
+
+}  // namespace
+
+tuning_key tuning_key_of(const Backend& backend, const csr_matrix& a, const product& task) {
+    const auto& device = backend.properties();
+    return {content_hash(a), std::string(name_of(task.type)), task.beta,
+            fmt::format("{}, {}, {} units", device.name, device.architecture, device.compute_units),
+            backend.kernels().compiler()};
+}
+
+plan::plan(std::shared_ptr<const Executor> exec, const csr_matrix& a, double alpha, double beta,
+           precision type, const plan_options& options)
+    : exec_(std::move(exec)),
+      backend_(checked_backend(exec_)),
+      task_(checked_product(a, alpha, beta, type, options)),
+      bytes_per_column_(bytes_per_column(task_)) {
+    const logged_scope scope(backend_.loggers, {activity::kind::plan, "plan"});
+    if (a.rows == 0 || (alpha != 0 && build_tuned(a, options))) return;
+    const auto choice = backend_.kernels().choose(task_);
+    if (!build(choice)) {
+        throw std::logic_error(backend_.name() + " chose " + choice.spec.to_string() +
+                               ", which it cannot build");
+    }
+}
+
+bool plan::build_tuned(const csr_matrix& a, const plan_options& options) {
+    const auto key = tuning_key_of(backend_, a, task_);
+    std::optional<tuning_entry> winner;
+    with_database(options, [&](const auto& database) { winner = database.find(key, task_.columns); });
+    if (!winner && options.tuning_budget > 0) {
+        const auto result = tune(backend_, task_, options.tuning_budget);
+        winner = {key, task_.columns > 0 ? task_.columns : result.n, result.winner.spec.to_string(),
+                  result.winner.seconds, std::size_t(a.rows), std::size_t(a.cols), a.nnz()};
+        // Ranks that tuned at the same time all take the winner that was stored first.
+        with_database(options, [&](const auto& database) {
+            database.store(*winner, false);
+            winner = database.find(key, winner->n).value_or(*winner);
+        });
+    }
+    const auto spec = winner ? kernel_spec::parse(winner->kernel) : std::nullopt;
+    return spec && build({*spec, fmt::format("it won the tuning at n = {}", winner->n)});
+}
+
+bool plan::build(const kernel_choice& choice) {
+    const auto& factory = backend_.kernels();
+    std::future<std::unique_ptr<Kernel>> general;
+    if (auto spec = factory.fallback(task_, choice.spec)) {
+        if (auto further = factory.fallback(task_, *spec)) spec = further;
+        general = std::async(std::launch::async, [&, spec] { return factory.build(task_, *spec); });
+    }
+    kernel_ = factory.build(task_, choice.spec);
+    const bool needs_fallback = general.valid();
+    fallback_ = needs_fallback ? general.get() : nullptr;
+    spec_ = choice.spec;
+    name_ = spec_.to_string();
+    reason_ = choice.reason;
+    return kernel_ && (fallback_ || !needs_fallback);
+}
+
+void plan::launch(const operands& args) const {
+    if (args.n == 0 || !kernel_) return;
+    const logged_scope scope(backend_.loggers,
+                             {activity::kind::launch, name_, bytes_per_column_ * args.n});
+    (fallback_ && !kernel_->accepts(args) ? fallback_ : kernel_)->launch(args);
+}
+
+}  // namespace sumac::detail
