@@ -10,6 +10,7 @@
 #include <sumac/gpu_executor.hpp>
 #include <sumac/gpu_stream.hpp>
 #include <sumac/host_executor.hpp>
+#include <sumac/host_operator.hpp>
 #include <sumac/logger.hpp>
 #include <sumac/matrix.hpp>
 #include <sumac/opencl_executor.hpp>

@@ -16,12 +16,17 @@ namespace sumac::detail {
 
 /// Where an executor's memory lives. Copies are decided from this, not from executors' types.
 struct memory_space {
-    /// "host", "cuda", "hip" or "opencl". Back ends of one runtime share pointers and events.
+    /// "host", "cuda", "hip" or "opencl".
     std::string_view runtime = "host";
     int device = 0;
     bool host_accessible = true;
+    /// Whether a copy can reach the runtime's other devices.
+    bool reaches_peers = true;
 
     bool is_host() const { return runtime == "host"; }
+    bool copies_directly(const memory_space& other) const {
+        return runtime == other.runtime && (reaches_peers || device == other.device);
+    }
 };
 
 /// `rows` runs of `bytes` each; pitches count bytes.

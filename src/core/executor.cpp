@@ -32,7 +32,7 @@ void copy_through_host(const Backend& to, const Backend& from, const copy_region
 }
 
 void copy_between(const Backend& to, const Backend& from, const copy_region& region) {
-    if (to.space().runtime == from.space().runtime) {
+    if (to.space().copies_directly(from.space())) {
         hand_over(from, to);
         to.copy(region);
         hand_over(to, from);

@@ -40,4 +40,13 @@ std::optional<kernel_spec> kernel_spec::parse(std::string_view text) {
     return spec;
 }
 
+block_code as_block(std::shared_ptr<const Kernel> kernel, const block_shape& shape) {
+    using bound = std::pair<std::shared_ptr<const Kernel>, block_shape>;
+    const auto run = [](const void* context, const void* b, void* c) {
+        const auto& [general, fixed] = *static_cast<const bound*>(context);
+        if (general && fixed.n > 0) general->launch({b, fixed.ldb, c, fixed.ldc, fixed.n});
+    };
+    return {run, std::make_shared<const bound>(std::move(kernel), shape)};
+}
+
 }  // namespace sumac::detail

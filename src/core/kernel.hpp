@@ -36,6 +36,9 @@ public:
     virtual void launch(const operands& args) const = 0;
 };
 
+/// Up to this many columns, a CPU's plan is for blocks that are in the cache.
+inline constexpr std::size_t most_block_columns = 128;
+
 struct block_shape {
     std::size_t n, ldb, ldc;
 };
@@ -45,6 +48,9 @@ struct block_code {
     void (*function)(const void* context, const void* b, void* c) = nullptr;
     std::shared_ptr<const void> context;
 };
+
+/// Calls a general kernel, which must be serial.
+block_code as_block(std::shared_ptr<const Kernel> kernel, const block_shape& shape);
 
 /// The cost model's pick.
 struct kernel_choice {
@@ -79,10 +85,10 @@ public:
     }
     /// Null if this release or this device has no such kernel for the product.
     virtual std::unique_ptr<Kernel> build(const product& task, const kernel_spec& spec) const = 0;
-    /// Empty if the kernel of `spec` is serial, and cannot gain from knowing the shape.
-    virtual block_code build_block(const product& /*task*/, const kernel_spec& /*spec*/,
-                                   const block_shape& /*shape*/) const {
-        return {};
+    /// For a back end on the host. `spec` is the plan's kernel, which serves if it is serial.
+    virtual block_code build_block(const product& task, const kernel_spec& spec,
+                                   const block_shape& shape) const {
+        return as_block(build(task, spec), shape);
     }
 };
 

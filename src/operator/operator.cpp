@@ -16,17 +16,6 @@ void require_reachable(const detail::Backend& backend, const char* name, const v
     }
 }
 
-/// For a back end that generates no code for blocks.
-struct general_block {
-    std::shared_ptr<const detail::plan> plan;
-    detail::block_shape shape;
-
-    static void run(const void* context, const void* b, void* c) {
-        const auto& self = *static_cast<const general_block*>(context);
-        self.plan->launch({b, self.shape.ldb, c, self.shape.ldc, self.shape.n});
-    }
-};
-
 }  // namespace
 
 template <typename T>
@@ -58,10 +47,9 @@ block_kernel<T> Operator<T>::for_blocks(std::size_t columns, std::size_t ldb,
                                     std::to_string(columns) + " columns");
     }
     const detail::block_shape shape{columns, ldb, ldc};
-    auto code = backend.kernels().build_block(plan_->task(), plan_->spec(), shape);
-    if (!code.function) {
-        code = {general_block::run, std::make_shared<general_block>(general_block{plan_, shape})};
-    }
+    auto code = rows() == 0 || columns == 0
+                    ? detail::as_block(nullptr, shape)
+                    : backend.kernels().build_block(plan_->task(), plan_->spec(), shape);
     return {code.function, std::move(code.context)};
 }
 

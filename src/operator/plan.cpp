@@ -1,6 +1,5 @@
 #include "operator/plan.hpp"
 
-#include "operator/tuner.hpp"
 #include "plan/analysis.hpp"
 #include "plan/cache_folder.hpp"
 
@@ -51,6 +50,11 @@ tuning_key tuning_key_of(const Backend& backend, const csr_matrix& a, const prod
             backend.kernels().compiler()};
 }
 
+tuning_entry entry_of(tuning_key key, const product& task, const tuning_result& result) {
+    return {std::move(key), task.columns > 0 ? task.columns : result.n, result.winner.spec.to_string(),
+            result.winner.seconds, std::size_t(task.a.rows), std::size_t(task.a.cols), task.a.nnz()};
+}
+
 plan::plan(std::shared_ptr<const Executor> exec, const csr_matrix& a, double alpha, double beta,
            precision type, const plan_options& options)
     : exec_(std::move(exec)),
@@ -71,9 +75,7 @@ bool plan::build_tuned(const csr_matrix& a, const plan_options& options) {
     std::optional<tuning_entry> winner;
     with_database(options, [&](const auto& database) { winner = database.find(key, task_.columns); });
     if (!winner && options.tuning_budget > 0) {
-        const auto result = tune(backend_, task_, options.tuning_budget);
-        winner = {key, task_.columns > 0 ? task_.columns : result.n, result.winner.spec.to_string(),
-                  result.winner.seconds, std::size_t(a.rows), std::size_t(a.cols), a.nnz()};
+        winner = entry_of(key, task_, tune(backend_, task_, options.tuning_budget));
         // Ranks that tuned at the same time all take the winner that was stored first.
         with_database(options, [&](const auto& database) {
             database.store(*winner, false);

@@ -3,6 +3,7 @@
 #include <sumac/operator.hpp>
 
 #include "core/backend.hpp"
+#include "operator/tuner.hpp"
 #include "operator/tuning_database.hpp"
 
 #include <memory>
@@ -45,5 +46,7 @@ private:
 
 /// `a` is the operator before alpha, which does not change what kernel is fastest.
 tuning_key tuning_key_of(const Backend& backend, const csr_matrix& a, const product& task);
+
+tuning_entry entry_of(tuning_key key, const product& task, const tuning_result& result);
 
 }  // namespace sumac::detail

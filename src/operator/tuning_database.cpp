@@ -97,7 +97,7 @@ private:
     std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_{nullptr, sqlite3_close};
 };
 
-tuning_entry entry_of(sqlite3_stmt* row) {
+tuning_entry read_entry(sqlite3_stmt* row) {
     const auto text = [&](int column) {
         const auto* value = reinterpret_cast<const char*>(sqlite3_column_text(row, column));
         return std::string(value ? value : "");
@@ -128,7 +128,7 @@ std::vector<tuning_entry> tuning_database::select(const tuning_key* key) const {
         key ? database.prepare(all + "WHERE (content, precision, beta, device, compiler) = (?, ?, ?, ?, ?)",
                                key->content, key->precision, key->beta, key->device, key->compiler)
             : database.prepare(all + "ORDER BY device, m, k, nnz, precision, beta, n");
-    while (database.step(query)) found.push_back(entry_of(query.get()));
+    while (database.step(query)) found.push_back(read_entry(query.get()));
     return found;
 }
 

@@ -8,6 +8,21 @@
 
 namespace sumac::detail {
 
+/// A, dense and row-major, in the product's precision.
+inline std::vector<std::byte> dense_bytes(const product& task) {
+    const auto& a = task.a;
+    std::vector<std::byte> bytes(size_of(task.type) * a.rows * a.cols);
+    with_type(task.type, [&](auto zero) {
+        auto* dense = reinterpret_cast<decltype(zero)*>(bytes.data());
+        for (int row = 0; row < a.rows; ++row, dense += a.cols) {
+            for (auto i = a.starts[row]; i < a.starts[row + 1]; ++i) {
+                dense[a.columns[i]] = static_cast<decltype(zero)>(a.values[i]);
+            }
+        }
+    });
+    return bytes;
+}
+
 /// What the kernels that call a vendor's BLAS have in common.
 class DenseGemm : public Kernel {
 public:
@@ -24,21 +39,6 @@ public:
 protected:
     explicit DenseGemm(const product& task)
         : type_(task.type), m_(task.a.rows), k_(task.a.cols), beta_(task.beta) {}
-
-    /// A, dense and row-major, in the product's precision.
-    static std::vector<std::byte> dense_bytes(const product& task) {
-        const auto& a = task.a;
-        std::vector<std::byte> bytes(size_of(task.type) * a.rows * a.cols);
-        with_type(task.type, [&](auto zero) {
-            auto* dense = reinterpret_cast<decltype(zero)*>(bytes.data());
-            for (int row = 0; row < a.rows; ++row, dense += a.cols) {
-                for (auto i = a.starts[row]; i < a.starts[row + 1]; ++i) {
-                    dense[a.columns[i]] = static_cast<decltype(zero)>(a.values[i]);
-                }
-            }
-        });
-        return bytes;
-    }
 
     precision type_;
     int m_;

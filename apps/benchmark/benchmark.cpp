@@ -1,0 +1,107 @@
+#include "benchmark/benchmark.hpp"
+
+#include "benchmark/report.hpp"
+#include "measure/floor.hpp"
+#include "measure/stopwatch.hpp"
+#include "measure/workload.hpp"
+#include "operator/plan.hpp"
+#include "split/team.hpp"
+
+#include <fmt/format.h>
+
+#include <chrono>
+
+namespace sumac::app {
+namespace {
+
+using namespace detail;
+using executor_list = std::vector<std::shared_ptr<const Executor>>;
+
+/// Sumac's way to compute one product.
+struct contestant {
+    std::string kernel;
+    std::function<void(const operands&)> launch;
+};
+
+contestant plan_product(const executor_list& executors, const product& task,
+                        const benchmark_settings& settings) {
+    const auto plan_on = [&](const auto& exec, std::size_t columns) {
+        return std::make_unique<plan>(exec, task.a, 1, task.beta, task.type,
+                                      plan_options{.columns = columns, .use_database = !settings.untuned});
+    };
+    if (executors.size() > 1) {
+        std::vector<std::unique_ptr<Member>> members;
+        for (const auto& exec : executors) members.push_back(make_member(plan_on(exec, 0)));
+        return {"split", [shared = std::make_shared<team>(task, std::move(members))](
+                             const operands& args) { shared->run(args); }};
+    }
+    const std::shared_ptr<const plan> planned = plan_on(executors.front(), task.columns);
+    return {planned->kernel_name(), [planned](const operands& args) { planned->launch(args); }};
+}
+
+result measure_operator(const executor_list& executors, const Executor& home, const product& task,
+                        const benchmark_settings& settings, const std::vector<rival>& rivals,
+                        result row) {
+    const auto& backend = backend_of(home);
+    const auto start = std::chrono::steady_clock::now();
+    const auto sumac = plan_product(executors, task, settings);
+    row.plan_seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    row.kernel = sumac.kernel;
+
+    const workload scratch(backend, task, task.columns);
+    const auto& args = scratch.args();
+    stopwatch watch(backend);
+    const auto measure = [&](const std::function<void()>& work) {
+        return scratch.check(work) ? std::optional(watch.median(work)) : std::nullopt;
+    };
+    std::optional<double> seconds;
+    if (executors.size() == 1 && settings.product.in_cache(home) && task.a.rows > 0) {
+        const auto block = backend.kernels().build_block(task, *kernel_spec::parse(sumac.kernel),
+                                                         {args.n, args.ldb, args.ldc});
+        seconds = measure([&] { block.function(block.context.get(), args.b, args.c); });
+    } else {
+        seconds = measure([&] { sumac.launch(args); });
+    }
+    if (!seconds) {
+        throw std::runtime_error(fmt::format("{}: the result of '{}' differs from the Reference executor's",
+                                             row.name, sumac.kernel));
+    }
+    row.seconds = *seconds;
+    for (const auto& other : rivals) row.rivals.push_back(other.seconds({row.name, backend, task, args, measure}));
+    return row;
+}
+
+}  // namespace
+
+rival vendor_blas() {
+    return {"blas", [](const benchmark_case& on) -> std::optional<double> {
+                const auto kernel = on.backend.kernels().build(on.task, blas_spec);
+                if (!kernel || !kernel->accepts(on.args)) return std::nullopt;
+                return on.measure([&] { kernel->launch(on.args); });
+            }};
+}
+
+void run_benchmark(const benchmark_settings& settings, const std::vector<rival>& rivals) {
+    auto executors = settings.product.executors();
+    if (executors.size() == 1) executors = {settings.product.executor()};
+    // Several devices share operands that are on the host.
+    const auto home = executors.size() == 1 ? executors.front() : executors.front()->get_master();
+    std::vector<product> tasks;
+    for (const auto& file : settings.files) tasks.push_back(settings.product.read_product(file, *home));
+
+    std::string device;
+    for (const auto& exec : executors) device += (device.empty() ? "" : ",") + backend_of(*exec).name();
+    report table(settings, device, rivals);
+    const auto limits = measure_ceilings(backend_of(*home), settings.product.type());
+    table.start(*home, limits);
+    for (std::size_t i = 0; i < tasks.size(); ++i) {
+        const auto& task = tasks[i];
+        const double floor = settings.product.in_cache(*home) ? limits.arithmetic_seconds(task, task.columns)
+                                                              : limits.floor_seconds(task, task.columns);
+        table.add(measure_operator(executors, *home, task, settings, rivals,
+                                   {settings.files[i].stem().string(), &task, floor}));
+    }
+    table.finish();
+}
+
+}  // namespace sumac::app

@@ -1,0 +1,62 @@
+// `sumac bench` with more rivals in the same run. See docs/performance.md.
+
+#include "benchmark/command_line.hpp"
+#include "gimmik_kernels.hpp"
+#include "xsmm_kernel.hpp"
+
+namespace {
+
+using namespace sumac;
+using app::benchmark_case;
+using app::rival;
+
+/// The fastest of its kernels that gives the right answer.
+rival gimmik_rival(const std::filesystem::path& folder) {
+    return {"gimmik", [folder](const benchmark_case& on) {
+                std::optional<double> best;
+                bench::for_each_gimmik_kernel(on.backend, folder / on.name, on.task, on.args,
+                                              [&](const std::string& /*name*/, const auto& launch) {
+                                                  const auto seconds = on.measure(launch);
+                                                  if (seconds && (!best || seconds < best)) best = seconds;
+                                              });
+                return best;
+            }};
+}
+
+/// The cost model's pick, beside the tuning database's.
+rival untuned_rival() {
+    return {"untuned", [](const benchmark_case& on) -> std::optional<double> {
+                const auto& kernels = on.backend.kernels();
+                const auto spec = kernels.choose(on.task).spec;
+                if (on.backend.space().is_host() && on.args.n <= detail::most_block_columns) {
+                    const auto block = kernels.build_block(on.task, spec, {on.args.n, on.args.ldb, on.args.ldc});
+                    return on.measure([&] { block.function(block.context.get(), on.args.b, on.args.c); });
+                }
+                const auto kernel = kernels.build(on.task, spec);
+                if (!kernel->accepts(on.args)) return std::nullopt;
+                return on.measure([&] { kernel->launch(on.args); });
+            }};
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only a wrong option name
+    CLI::App command("Time Sumac and its peers on the same operands", "sumac-peers");
+    app::benchmark_settings settings;
+    std::filesystem::path gimmik;
+    std::filesystem::path xsmm_library;
+    app::add_benchmark_options(command, settings);
+    command.add_option("--gimmik", gimmik, "The output folder of gimmik_candidates.py");
+    const auto* xsmm = command.add_flag("--xsmm")->description("Also libxsmm, as found when this was built");
+    command.add_option("--xsmm-library", xsmm_library, "Also libxsmm, from this libxsmm.so of version 2");
+    const auto* no_blas = command.add_flag("--no-blas")->description("Leave out the vendor's BLAS");
+    command.callback([&] {
+        std::vector<rival> rivals;
+        if (!settings.untuned) rivals.push_back(untuned_rival());
+        if (!gimmik.empty()) rivals.push_back(gimmik_rival(gimmik));
+        if (xsmm->count() > 0 || !xsmm_library.empty()) rivals.push_back(bench::xsmm_rival(xsmm_library));
+        if (no_blas->count() == 0) rivals.push_back(app::vendor_blas());
+        app::run_benchmark(settings, rivals);
+    });
+    return app::run_command_line(command, argc, argv);
+}

@@ -1,0 +1,52 @@
+#include "backends/omp/omp_kernels.hpp"
+
+#include "backends/omp/openblas.hpp"
+#include "backends/omp/portable_kernel.hpp"
+
+#ifdef __x86_64__
+#include "backends/omp/x86/x86_kernels.hpp"
+#endif
+
+namespace sumac::detail {
+namespace {
+
+class PortableKernels final : public KernelFactory {
+public:
+    explicit PortableKernels(int threads) : threads_(threads) {}
+
+    std::string compiler() const override { return "portable"; }
+
+    kernel_choice choose(const product& task) const override { return choose_portable(task); }
+
+    std::vector<kernel_spec> candidates(const product& /*task*/) const override {
+        return {{"portable", {{"rows", 1}}}, {"portable", {{"rows", 4}}}, blas_spec};
+    }
+
+    std::optional<kernel_spec> fallback(const product& task, const kernel_spec& spec) const override {
+        return spec.family == blas_spec.family ? std::optional(choose(task).spec) : std::nullopt;
+    }
+
+    std::unique_ptr<Kernel> build(const product& task, const kernel_spec& spec) const override {
+        if (spec.family == blas_spec.family) return build_openblas(task);
+        return spec.family == "portable" ? build_portable(task, spec, threads_) : nullptr;
+    }
+
+    block_code build_block(const product& task, const kernel_spec& /*spec*/,
+                           const block_shape& shape) const override {
+        return as_block(build_portable(task, choose(task).spec, 1), shape);
+    }
+
+private:
+    int threads_;
+};
+
+}  // namespace
+
+std::unique_ptr<KernelFactory> make_omp_kernels(int threads, [[maybe_unused]] instruction_set isa) {
+#ifdef __x86_64__
+    if (isa != instruction_set::portable) return make_x86_kernels(threads, isa);
+#endif
+    return std::make_unique<PortableKernels>(threads);
+}
+
+}  // namespace sumac::detail

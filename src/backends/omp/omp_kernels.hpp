@@ -1,0 +1,12 @@
+#pragma once
+
+#include "backends/host/cpu.hpp"
+#include "core/kernel.hpp"
+
+#include <memory>
+
+namespace sumac::detail {
+
+std::unique_ptr<KernelFactory> make_omp_kernels(int threads, instruction_set isa);
+
+}  // namespace sumac::detail

@@ -1,0 +1,107 @@
+#include "backends/omp/x86/cost_model.hpp"
+
+#include "backends/omp/x86/generated_kernel.hpp"
+#include "core/arithmetic.hpp"
+#include "plan/analysis.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+namespace sumac::detail {
+namespace {
+
+constexpr double l1_bytes = 32 << 10;
+/// Above this many FMAs, straight-line code outgrows the first-level instruction cache.
+constexpr std::size_t most_without_loops = 1000;
+
+/// Totals over all groups, for one strip.
+struct schedule_counts {
+    schedule_counts(const csr_matrix& a, int rows, bool loops) {
+        for (const auto& group : schedule_groups(a, rows, loops)) {
+            groups += 1;
+            columns += static_cast<double>(group.columns.size());
+            looped += static_cast<double>(group.looped.size());
+            multiplications += static_cast<double>(group.multiplications());
+            straight += static_cast<double>(group.multiplications() - group.looped.size() * group.rows.size());
+            for (const int column : group.straight) singles += group.non_zeros(column) == 1 ? 1 : 0;
+        }
+    }
+
+    double groups = 0, columns = 0, looped = 0, multiplications = 0, straight = 0, singles = 0;
+};
+
+/// Cycles for one vector of columns, on a core with two FMAs and two loads in a cycle.
+double cycles(const product& task, instruction_set isa, const schedule_counts& counts,
+              register_tile tile, double vectors, double b_bytes) {
+    const double strips = std::ceil(vectors / tile.vectors);
+    const double width = vectors / strips;
+    const double rows = task.a.rows;
+    const double c_loads = task.beta == 0 ? 0 : rows;
+    const double loads = counts.columns + c_loads + counts.multiplications / width;
+    const double instructions = counts.multiplications + loads - counts.singles + rows +
+                                (3 * counts.looped + 4 * counts.groups) / width;
+    const double sums = std::min<double>(tile.rows, rows) * width;
+    const double arithmetic = counts.multiplications / 2 * std::max(1.0, 9 / sums);
+    const double misses = std::max(0.0, 1 - l1_bytes / 1.5 / b_bytes);
+    const double from_l2 = 0.7 * counts.columns * misses * vector_bytes(isa) / 32;
+    const double code_bytes = 8 * counts.straight * (width + 2);
+    const double fetch = code_bytes > l1_bytes ? code_bytes / 14 / vectors : 0;
+    // The busiest unit sets the pace, and the others add a little.
+    const std::array units{arithmetic, loads / 2, instructions / 5, from_l2, rows, fetch};
+    double sum = 0;
+    for (const double unit : units) sum += unit * unit * unit;
+    return std::cbrt(sum);
+}
+
+/// Wide enough for long runs in memory, and narrow enough for both buffers to stay in the cache.
+int tile_bytes(std::size_t used_rows) {
+    const auto room = this_cpu().l2_bytes / 4 / std::max<std::size_t>(used_rows, 1);
+    return static_cast<int>(std::clamp<std::size_t>(room / 128 * 128, 256, 1024));
+}
+
+}  // namespace
+
+std::vector<kernel_choice> rank_generated(const product& task, instruction_set isa) {
+    const bool for_blocks = is_for_blocks(task);
+    const auto used_rows = used_columns(task.a).size();
+    const int tile = tile_bytes(used_rows);
+    const auto row_bytes = for_blocks ? task.columns * size_of(task.type) : tile;
+    const int vectors = static_cast<int>(ceil_div<std::size_t>(row_bytes, vector_bytes(isa)));
+    // Non-temporal stores must fill whole cache lines.
+    const int multiple = for_blocks ? 1 : static_cast<int>(cache_line_bytes) / vector_bytes(isa);
+    const bool loops = task.a.nnz() > most_without_loops;
+    const bool huge = task.a.nnz() > 200'000;
+
+    std::vector<std::pair<double, kernel_choice>> ranked;
+    for (const int rows : {1, 2, 3, 4, 5, 6, 7, 8, 9, 12}) {
+        if ((rows > task.a.rows && rows > 1) || (huge && rows != 1 && rows != 6)) continue;
+        register_tile registers{rows, std::clamp(round_up(vectors, multiple), 2, 12)};
+        while (registers.vectors >= 2 && !registers.fits(isa)) registers.vectors -= multiple;
+        if (!registers.fits(isa)) continue;
+        // No wider than an even split of the row needs; the rest hold constants.
+        const int even = round_up(ceil_div(vectors, ceil_div(vectors, registers.vectors)), multiple);
+        registers.vectors = std::max(even, 2);
+        const schedule_counts counts(task.a, rows, loops);
+        const double cost = cycles(task, isa, counts, registers,
+                                   for_blocks ? vectors : round_up(vectors, registers.vectors),
+                                   static_cast<double>(used_rows * row_bytes));
+        ranked.push_back(
+            {cost,
+             {{"generated",
+               {{"rows", rows}, {"vectors", registers.vectors}, {"loops", loops}, {"tile", tile},
+                {"lead", 8}, {"bypass", task.beta == 0 && !for_blocks}}},
+              fmt::format("in groups of {} rows each load of B feeds {:.1f} FMAs, for an estimated "
+                          "{:.0f} cycles a vector",
+                          rows, counts.multiplications / std::max(counts.columns, 1.0), cost)}});
+    }
+    std::stable_sort(ranked.begin(), ranked.end(), [](auto& x, auto& y) { return x.first < y.first; });
+    std::vector<kernel_choice> choices;
+    choices.reserve(ranked.size());
+    for (auto& entry : ranked) choices.push_back(std::move(entry.second));
+    return choices;
+}
+
+}  // namespace sumac::detail

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "backends/omp/x86/routines.hpp"
+#include "backends/omp/x86/scratch_pool.hpp"
+#include "core/kernel.hpp"
+
+#include <memory>
+
+// Settings of the family "generated":
+//   rows, vectors  the register tile
+//   loops          1 to run nearly full columns as a loop over tables
+//   tile           bytes of each row that stream through the buffer at once; 0 for no buffer
+//   lead           KiB of traffic between a prefetch and its use
+//   bypass         1 to write a C that is larger than the cache with non-temporal stores
+namespace sumac::detail {
+
+inline bool is_for_blocks(const product& task) {
+    return task.columns > 0 && task.columns <= most_block_columns;
+}
+
+routine_recipe recipe_of(const product& task, const kernel_spec& spec, instruction_set isa);
+
+/// Null if the settings do not suit the instruction set.
+std::unique_ptr<Kernel> build_generated(const product& task, const kernel_spec& spec,
+                                        instruction_set isa, int threads,
+                                        std::shared_ptr<scratch_pool> scratch);
+
+}  // namespace sumac::detail

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "backends/host/cpu.hpp"
+#include "core/kernel.hpp"
+
+#include <memory>
+
+namespace sumac::detail {
+
+/// Kernels generated for AVX2 or AVX-512.
+std::unique_ptr<KernelFactory> make_x86_kernels(int threads, instruction_set isa);
+
+}  // namespace sumac::detail

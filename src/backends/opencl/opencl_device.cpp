@@ -1,0 +1,63 @@
+#include "backends/opencl/opencl_device.hpp"
+
+#include <sumac/error.hpp>
+
+#include <fmt/format.h>
+
+namespace sumac::detail {
+
+opencl_device::opencl_device(const opencl_api& loader, int device_index)
+    : api(loader),
+      index(device_index),
+      id(api.devices[index]),
+      context(api.create("clCreateContext", "clReleaseContext", nullptr, 1U, &id, nullptr, nullptr)),
+      reaches_all_(api.device_value<std::uint64_t>(id, cl::device_svm_capabilities) & cl::svm_fine_system) {}
+
+opencl_device& opencl_device::get(int index) {
+    const opencl_api* api = nullptr;
+    try {
+        api = &loaded<opencl_api>();
+    } catch (const std::runtime_error& error) {
+        throw std::invalid_argument(fmt::format("there is no device opencl:{}: {}", index, error.what()));
+    }
+    if (index < 0 || index >= std::ssize(api->devices)) {
+        throw std::invalid_argument(fmt::format("there is no device opencl:{}; the last is opencl:{}",
+                                                index, api->devices.size() - 1));
+    }
+    static auto* const mutex = new std::mutex;
+    static auto* const opened = new std::map<int, opencl_device*>;
+    const std::lock_guard lock(*mutex);
+    auto*& device = (*opened)[index];
+    if (!device) device = new opencl_device(*api, index);
+    return *device;
+}
+
+void* opencl_device::allocate(std::size_t bytes) {
+    void* pointer = api.allocate(context.get(), cl::read_write, bytes, 0);
+    if (!pointer) {
+        throw AllocationError(fmt::format(
+            "opencl:{} cannot allocate {} bytes (its limit for one allocation is {})", index, bytes,
+            api.device_value<std::uint64_t>(id, cl::device_max_allocation)));
+    }
+    const std::lock_guard lock(mutex_);
+    allocations_[reinterpret_cast<std::uintptr_t>(pointer)] = bytes;
+    return pointer;
+}
+
+void opencl_device::free(void* pointer) {
+    {
+        const std::lock_guard lock(mutex_);
+        allocations_.erase(reinterpret_cast<std::uintptr_t>(pointer));
+    }
+    api.free(context.get(), pointer);
+}
+
+bool opencl_device::can_reach(const void* pointer) const {
+    if (reaches_all_) return true;
+    const auto address = reinterpret_cast<std::uintptr_t>(pointer);
+    const std::lock_guard lock(mutex_);
+    const auto after = allocations_.upper_bound(address);
+    return after != allocations_.begin() && address - std::prev(after)->first < std::prev(after)->second;
+}
+
+}  // namespace sumac::detail

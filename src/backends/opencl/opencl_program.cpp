@@ -1,0 +1,109 @@
+#include "backends/opencl/opencl_program.hpp"
+
+#include <sumac/error.hpp>
+
+#include "kernels/embedded.hpp"
+#include "plan/kernel_cache.hpp"
+
+#include <algorithm>
+#include <mutex>
+
+namespace sumac::detail {
+namespace {
+
+void build(const opencl_device& device, cl::object program) {
+    const auto& api = device.api;
+    const int status = api.build.status(program, 1, &device.id, "-w", nullptr, nullptr);
+    if (status == 0) return;
+    std::size_t size = 0;
+    api.get_build_info(program, device.id, cl::program_build_log, 0, nullptr, &size);
+    std::vector<char> log(size + 1);
+    api.get_build_info(program, device.id, cl::program_build_log, size, log.data(), nullptr);
+    throw VendorError(api.build.name(), status, std::string("the build failed\n") + log.data());
+}
+
+std::string binary_of(const opencl_api& api, cl::object program) {
+    std::size_t size = 0;
+    api.get_program_info(program, cl::program_binary_sizes, sizeof size, &size, nullptr);
+    std::string binary(size, '\0');
+    char* data = binary.data();
+    api.get_program_info(program, cl::program_binaries, sizeof data, static_cast<void*>(&data), nullptr);
+    return binary;
+}
+
+cl::shared_object cached_program(const opencl_device& device, const std::string& text) {
+    const auto& api = device.api;
+    cl::shared_object program;
+    const auto identity = opencl_compiler(device) + " " + api.device_text(device.id, cl::device_name);
+    const auto binary = kernel_cache().get(identity, text, [&] {
+        const char* start = text.c_str();
+        program = api.create("clCreateProgramWithSource", "clReleaseProgram", device.context.get(),
+                             1U, &start, nullptr);
+        build(device, program.get());
+        return binary_of(api, program.get());
+    });
+    if (!program) {
+        const char* start = binary.data();
+        const std::size_t size = binary.size();
+        program = api.create("clCreateProgramWithBinary", "clReleaseProgram", device.context.get(),
+                             1U, &device.id, &size, &start, nullptr);
+        build(device, program.get());
+    }
+    return program;
+}
+
+class OpenclProgram final : public Program {
+public:
+    OpenclProgram(const opencl_device& device, cl::object queue, const kernel_source& source)
+        : api_(device.api),
+          queue_(queue),
+          program_(cached_program(device, source.text(embedded::dialect_opencl))),
+          kernel_(api_.create("clCreateKernel", "clReleaseKernel", program_.get(), source.entry.c_str())) {}
+
+    void launch(const launch_shape& shape,
+                std::initializer_list<kernel_argument> arguments) const override {
+        const std::lock_guard lock(mutex_);  // arguments are state of the kernel
+        unsigned index = 0;
+        for (const auto& argument : arguments) {
+            if (argument.is_pointer) {
+                api_.set_pointer(kernel_.get(), index++, *static_cast<void* const*>(argument.value));
+            } else {
+                api_.set_value(kernel_.get(), index++, argument.bytes, argument.value);
+            }
+        }
+        if (takes_shared_) {
+            api_.set_value(kernel_.get(), index, std::max(shape.shared_bytes, pack_bytes), nullptr);
+        }
+        const std::size_t local = shape.threads;
+        const std::size_t global = local * shape.blocks;
+        api_.launch(queue_, kernel_.get(), 1, nullptr, &global, &local, 0, nullptr, nullptr);
+    }
+
+    /// OpenCL does not tell how many run at once; too many only costs a copy of the tables each.
+    int configure(unsigned threads, std::size_t /*shared_bytes*/) override {
+        takes_shared_ = true;
+        return static_cast<int>(std::max(4096 / threads, 1U));
+    }
+
+private:
+    const opencl_api& api_;
+    cl::object queue_;
+    cl::shared_object program_;
+    cl::shared_object kernel_;
+    bool takes_shared_ = false;
+    mutable std::mutex mutex_;
+};
+
+}  // namespace
+
+std::string opencl_compiler(const opencl_device& device) {
+    return device.api.device_text(device.id, cl::device_version) + ", driver " +
+           device.api.device_text(device.id, cl::driver_version);
+}
+
+std::unique_ptr<Program> build_opencl_program(const opencl_device& device, cl::object queue,
+                                              const kernel_source& source) {
+    return std::make_unique<OpenclProgram>(device, queue, source);
+}
+
+}  // namespace sumac::detail
