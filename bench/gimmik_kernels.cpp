@@ -33,47 +33,66 @@ owned_memory tensor_map(const GpuBackend& gpu, const void* data, std::uint64_t r
     return gpu.upload(map);
 }
 
+class gimmik_kernel {
+public:
+    gimmik_kernel(const GpuBackend& gpu, const app::benchmark_case& on,
+                  const std::filesystem::path& folder, const nlohmann::json& description)
+        : gpu_(gpu), grid_(description["grid"]), block_(description["block"]), b_(on.args.b), c_(on.args.c) {
+        const auto& driver = gpu.driver();
+        const device_scope scope(driver, gpu.device());
+        std::ostringstream cubin;
+        cubin << std::ifstream(folder / description["file"].get<std::string>(), std::ios::binary).rdbuf();
+        handle module = nullptr;
+        driver.load_module(&module, cubin.view().data());
+        module_ = {module, [&](handle done) { gpu.release_when_idle([&] { driver.unload_module(done); }); }};
+        driver.get_function(&function_, module, "gimmik_mm");
+
+        const auto map_if_wanted = [&](const char* name, const void*& operand, int rows) {
+            if (!description["boxes"].contains(name)) return;
+            maps_.push_back(tensor_map(gpu, operand, rows, on.args.n, description["boxes"][name]));
+            operand = maps_.back().get();
+        };
+        map_if_wanted("b", b_, on.task.a.cols);
+        map_if_wanted("c", c_, on.task.a.rows);
+    }
+
+    void launch() {
+        const device_scope scope(gpu_.driver(), gpu_.device());
+        std::array<void*, 2> values{&b_, &c_};
+        gpu_.driver().launch(function_, grid_[0], grid_[1], grid_[2], block_[0], block_[1], block_[2], 0,
+                             gpu_.stream(), values.data(), nullptr);
+    }
+
+private:
+    const GpuBackend& gpu_;
+    std::array<unsigned, 3> grid_, block_;
+    const void* b_;
+    const void* c_;
+    owned_memory module_;
+    handle function_ = nullptr;
+    std::vector<owned_memory> maps_;
+};
+
 }  // namespace
 
-void for_each_gimmik_kernel(
-    const Backend& cuda, const std::filesystem::path& folder, const product& task,
-    const operands& args,
-    const std::function<void(const std::string&, const std::function<void()>&)>& visit) {
+app::launcher_list gimmik_kernels(const app::benchmark_case& on, const std::filesystem::path& folder) {
     std::ifstream file(folder / "manifest.json");
-    if (!file || cuda.space().runtime != "cuda") {
+    if (!file || on.backend.space().runtime != "cuda") {
         throw std::runtime_error("GiMMiK needs a CUDA device, and a manifest in " + folder.string());
     }
     const auto manifest = nlohmann::json::parse(file);
-    if (manifest["precision"] != name_of(task.type) || manifest["beta"] != task.beta ||
-        manifest["n"] != args.n) {
+    if (manifest["precision"] != std::string(name_of(on.task.type)) || manifest["beta"] != on.task.beta ||
+        manifest["n"] != on.args.n) {
         throw std::runtime_error(folder.string() + " was built for another precision, beta or n");
     }
-    const auto& gpu = static_cast<const GpuBackend&>(cuda);
-    const auto& driver = gpu.driver();
-    const device_scope scope(driver, gpu.device());
-    for (const auto& kernel : manifest["kernels"]) {
-        std::ostringstream cubin;
-        cubin << std::ifstream(folder / kernel["file"].get<std::string>(), std::ios::binary).rdbuf();
-        handle module = nullptr;
-        driver.load_module(&module, cubin.view().data());
-        const owned_memory owner(
-            module, [&](handle done) { gpu.release_when_idle([&] { driver.unload_module(done); }); });
-        handle function = nullptr;
-        driver.get_function(&function, module, "gimmik_mm");
-
-        const auto& boxes = kernel["boxes"];
-        const auto b_map = boxes.contains("b") ? tensor_map(gpu, args.b, task.a.cols, args.n, boxes["b"]) : nullptr;
-        const auto c_map = boxes.contains("c") ? tensor_map(gpu, args.c, task.a.rows, args.n, boxes["c"]) : nullptr;
-        const void* b = b_map ? b_map.get() : args.b;
-        const void* c = c_map ? c_map.get() : args.c;
-        std::array<void*, 2> values{&b, &c};
-        const std::array<unsigned, 3> grid = kernel["grid"];
-        const std::array<unsigned, 3> block = kernel["block"];
-        visit(kernel["name"], [&] {
-            driver.launch(function, grid[0], grid[1], grid[2], block[0], block[1], block[2], 0,
-                          gpu.stream(), values.data(), nullptr);
+    app::launcher_list kernels;
+    for (const auto& description : manifest["kernels"]) {
+        kernels.emplace_back([kernel = std::make_shared<gimmik_kernel>(
+                                  static_cast<const GpuBackend&>(on.backend), on, folder, description)] {
+            kernel->launch();
         });
     }
+    return kernels;
 }
 
 }  // namespace sumac::bench

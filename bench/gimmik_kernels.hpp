@@ -1,18 +1,12 @@
 #pragma once
 
-#include "core/backend.hpp"
+#include "benchmark/benchmark.hpp"
 
 #include <filesystem>
-#include <functional>
-#include <string>
 
 namespace sumac::bench {
 
-/// Loads, in turn, each kernel that gimmik_candidates.py wrote to `folder`, and passes `visit` its
-/// name and a function that launches it on `args`. Throws if they were built for another product.
-void for_each_gimmik_kernel(
-    const detail::Backend& cuda, const std::filesystem::path& folder, const detail::product& task,
-    const detail::operands& args,
-    const std::function<void(const std::string&, const std::function<void()>&)>& visit);
+/// The kernels that gimmik_candidates.py wrote to `folder`. Throws if they are for another product.
+app::launcher_list gimmik_kernels(const app::benchmark_case& on, const std::filesystem::path& folder);
 
 }  // namespace sumac::bench

@@ -10,31 +10,14 @@ using namespace sumac;
 using app::benchmark_case;
 using app::rival;
 
-/// The fastest of its kernels that gives the right answer.
 rival gimmik_rival(const std::filesystem::path& folder) {
-    return {"gimmik", [folder](const benchmark_case& on) {
-                std::optional<double> best;
-                bench::for_each_gimmik_kernel(on.backend, folder / on.name, on.task, on.args,
-                                              [&](const std::string& /*name*/, const auto& launch) {
-                                                  const auto seconds = on.measure(launch);
-                                                  if (seconds && (!best || seconds < best)) best = seconds;
-                                              });
-                return best;
-            }};
+    return {"gimmik", [folder](const benchmark_case& on) { return bench::gimmik_kernels(on, folder / on.name); }};
 }
 
 /// The cost model's pick, beside the tuning database's.
 rival untuned_rival() {
-    return {"untuned", [](const benchmark_case& on) -> std::optional<double> {
-                const auto& kernels = on.backend.kernels();
-                const auto spec = kernels.choose(on.task).spec;
-                if (on.backend.space().is_host() && on.args.n <= detail::most_block_columns) {
-                    const auto block = kernels.build_block(on.task, spec, {on.args.n, on.args.ldb, on.args.ldc});
-                    return on.measure([&] { block.function(block.context.get(), on.args.b, on.args.c); });
-                }
-                const auto kernel = kernels.build(on.task, spec);
-                if (!kernel->accepts(on.args)) return std::nullopt;
-                return on.measure([&] { kernel->launch(on.args); });
+    return {"untuned", [](const benchmark_case& on) {
+                return app::launchers_of(on, on.backend.kernels().choose(on.task).spec);
             }};
 }
 

@@ -17,7 +17,7 @@ using namespace detail;
 constexpr int streaming_columns = 64;
 
 struct xsmm_kernel {
-    owned_memory handle;
+    std::shared_ptr<void> handle;
     void (*execute)(const void* handle, const void* b, void* c);
 };
 
@@ -36,7 +36,7 @@ xsmm_maker version_2(const shared_library& library) {
                           ld, ld, &alpha, &beta, dense_bytes(task).data(), non_temporal,
                           reinterpret_cast<void*>(library.function<void()>("libxsmm_timer_tick")));
         });
-        return xsmm_kernel{{handle, library.function<void(void*)>("libxsmm_fsspmdm_destroy")},
+        return xsmm_kernel{owned_memory{handle, library.function<void(void*)>("libxsmm_fsspmdm_destroy")},
                            library.function<void(const void*, const void*, void*)>("libxsmm_fsspmdm_execute")};
     };
 }
@@ -48,7 +48,7 @@ xsmm_kernel make_version_1(const product& task, int n, int ld, bool non_temporal
     auto* handle = Create(task.a.rows, n, task.a.cols, task.a.cols, ld, ld, 1, static_cast<T>(task.beta),
                           non_temporal, reinterpret_cast<const T*>(a.data()));
     using pointer = decltype(handle);
-    return {{handle, [](void* done) { Destroy(static_cast<pointer>(done)); }},
+    return {owned_memory{handle, [](void* done) { Destroy(static_cast<pointer>(done)); }},
             [](const void* kernel, const void* b, void* c) {
                 Execute(static_cast<pointer>(const_cast<void*>(kernel)), static_cast<const T*>(b), static_cast<T*>(c));
             }};
@@ -71,20 +71,20 @@ xsmm_maker version_1() {
 #endif
 }
 
-std::optional<double> time_xsmm(const xsmm_maker& make, const app::benchmark_case& on, bool non_temporal) {
+void add_launcher(const xsmm_maker& make, const app::benchmark_case& on, bool non_temporal, app::launcher_list& list) {
     const auto& args = on.args;
     const std::size_t block = args.n <= most_block_columns ? args.n : streaming_columns;
     const auto size = size_of(on.task.type);
     // It takes only beta 0 and 1, and 32-bit offsets.
     if ((on.task.beta != 0 && on.task.beta != 1) || args.n % block != 0 ||
         args.n * size * std::max(on.task.a.rows, on.task.a.cols) >> 31 != 0) {
-        return std::nullopt;
+        return;
     }
     const auto kernel = make(on.task, static_cast<int>(block), static_cast<int>(args.n), non_temporal);
-    if (!kernel.handle) return std::nullopt;
-    if (block == args.n) return on.measure([&] { kernel.execute(kernel.handle.get(), args.b, args.c); });
-    return on.measure([&] {
-        split_columns(args.n, block, on.backend.properties().compute_units,
+    if (!kernel.handle) return;
+    if (block == args.n) return list.push_back([=] { kernel.execute(kernel.handle.get(), args.b, args.c); });
+    list.push_back([=, threads = on.backend.properties().compute_units] {
+        split_columns(args.n, block, threads,
                       [&](std::size_t first, std::size_t count) {
                           for (auto at = first * size; at < (first + count) * size; at += block * size) {
                               kernel.execute(kernel.handle.get(), static_cast<const std::byte*>(args.b) + at,
@@ -99,10 +99,10 @@ std::optional<double> time_xsmm(const xsmm_maker& make, const app::benchmark_cas
 app::rival xsmm_rival(const std::filesystem::path& library) {
     const auto make = library.empty() ? version_1() : version_2({"libxsmm", {absolute(library)}});
     return {"xsmm", [make](const app::benchmark_case& on) {
-                const auto plain = time_xsmm(make, on, false);
-                const bool streams = on.task.beta == 0 && on.args.n > most_block_columns;
-                const auto bypassing = streams ? time_xsmm(make, on, true) : std::nullopt;
-                return plain && bypassing ? std::min(plain, bypassing) : plain;
+                app::launcher_list list;
+                add_launcher(make, on, false, list);
+                if (on.task.beta == 0 && on.args.n > most_block_columns) add_launcher(make, on, true, list);
+                return list;
             }};
 }
 

@@ -1,0 +1,34 @@
+find_package(GTest REQUIRED)
+find_package(CUDAToolkit QUIET)
+find_path(HIP_INCLUDE_DIR hip/hip_runtime_api.h HINTS ENV ROCM_PATH /opt/rocm PATH_SUFFIXES include)
+
+file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *_test.cpp support/*.cpp emulation/*.cpp)
+add_executable(sumac_tests ${test_sources})
+target_include_directories(sumac_tests PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
+# Tests compare Sumac's declarations with whichever vendors' headers are here.
+target_include_directories(sumac_tests SYSTEM PRIVATE
+    ${CUDAToolkit_INCLUDE_DIRS} $<$<BOOL:${HIP_INCLUDE_DIR}>:${HIP_INCLUDE_DIR}>)
+target_compile_definitions(sumac_tests PRIVATE
+    SUMAC_TEST_COMPILER="${CMAKE_CXX_COMPILER}" SUMAC_TEST_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
+target_compile_options(sumac_tests PRIVATE -O0)
+target_link_libraries(sumac_tests PRIVATE sumac_benchmark GTest::gtest GTest::gmock)
+
+add_executable(sumac_exit core/exit_program.cpp)
+target_link_libraries(sumac_exit PRIVATE Sumac::sumac)
+add_dependencies(sumac_tests sumac_command sumac_exit)
+
+# One process for each suite rather than each test: starting a GPU takes a second.
+foreach(group IN ITEMS Executor Operator Emulation Compilers)
+    add_test(NAME ${group} COMMAND sumac_tests "--gtest_filter=*${group}Test*")
+    string(APPEND others ":*${group}Test*")
+endforeach()
+add_test(NAME Units COMMAND sumac_tests "--gtest_filter=-${others}")
+
+if(CUDAToolkit_FOUND AND TARGET CUDA::cuda_driver AND TARGET CUDA::nvrtc AND HIP_INCLUDE_DIR)
+    add_subdirectory(hip_on_cuda)
+endif()
+
+add_test(NAME Package COMMAND "${CMAKE_COMMAND}"
+    "-DBUILD=${PROJECT_BINARY_DIR}" "-DSOURCE=${PROJECT_SOURCE_DIR}"
+    "-DCOMPILER=${CMAKE_CXX_COMPILER}" "-DFLAGS=${CMAKE_CXX_FLAGS_RELEASE}"
+    -P "${CMAKE_CURRENT_SOURCE_DIR}/package/install_and_use.cmake")

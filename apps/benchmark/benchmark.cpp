@@ -9,6 +9,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <chrono>
 
 namespace sumac::app {
@@ -51,34 +52,46 @@ result measure_operator(const executor_list& executors, const Executor& home, co
     const workload scratch(backend, task, task.columns);
     const auto& args = scratch.args();
     stopwatch watch(backend);
-    const auto measure = [&](const std::function<void()>& work) {
-        return scratch.check(work) ? std::optional(watch.median(work)) : std::nullopt;
-    };
-    std::optional<double> seconds;
-    if (executors.size() == 1 && settings.product.in_cache(home) && task.a.rows > 0) {
-        const auto block = backend.kernels().build_block(task, *kernel_spec::parse(sumac.kernel),
-                                                         {args.n, args.ldb, args.ldc});
-        seconds = measure([&] { block.function(block.context.get(), args.b, args.c); });
-    } else {
-        seconds = measure([&] { sumac.launch(args); });
-    }
-    if (!seconds) {
+    const benchmark_case on{row.name, backend, task, args};
+    const bool as_block = executors.size() == 1 && settings.product.in_cache(home) && task.a.rows > 0;
+    launcher_list field = as_block ? launchers_of(on, *kernel_spec::parse(sumac.kernel))
+                                   : launcher_list{[&] { sumac.launch(args); }};
+    if (!scratch.check(field.front())) {
         throw std::runtime_error(fmt::format("{}: the result of '{}' differs from the Reference executor's",
                                              row.name, sumac.kernel));
     }
-    row.seconds = *seconds;
-    for (const auto& other : rivals) row.rivals.push_back(other.seconds({row.name, backend, task, args, measure}));
+    std::vector<std::size_t> places;  // of each rival in the field; 0 if it has no kernel
+    for (const auto& other : rivals) {
+        auto kernels = other.kernels(on);
+        std::erase_if(kernels, [&](const auto& kernel) { return !scratch.check(kernel); });
+        places.push_back(kernels.empty() ? 0 : field.size());
+        if (kernels.empty()) continue;
+        const auto heats = kernels.size() > 1 ? watch.medians(kernels, 3) : std::vector{0.0};
+        field.push_back(kernels[std::min_element(heats.begin(), heats.end()) - heats.begin()]);
+    }
+    const auto seconds = watch.medians(field);
+    row.seconds = seconds.front();
+    for (const auto place : places) row.rivals.push_back(place > 0 ? std::optional(seconds[place]) : std::nullopt);
     return row;
 }
 
 }  // namespace
 
+launcher_list launchers_of(const benchmark_case& on, const kernel_spec& spec) {
+    const auto& kernels = on.backend.kernels();
+    const auto& args = on.args;
+    if (on.backend.space().is_host() && args.n <= most_block_columns && spec.family != blas_spec.family) {
+        return {[block = kernels.build_block(on.task, spec, {args.n, args.ldb, args.ldc}), args] {
+            block.function(block.context.get(), args.b, args.c);
+        }};
+    }
+    const std::shared_ptr<const Kernel> kernel = kernels.build(on.task, spec);
+    if (!kernel || !kernel->accepts(args)) return {};
+    return {[kernel, args] { kernel->launch(args); }};
+}
+
 rival vendor_blas() {
-    return {"blas", [](const benchmark_case& on) -> std::optional<double> {
-                const auto kernel = on.backend.kernels().build(on.task, blas_spec);
-                if (!kernel || !kernel->accepts(on.args)) return std::nullopt;
-                return on.measure([&] { kernel->launch(on.args); });
-            }};
+    return {"blas", [](const benchmark_case& on) { return launchers_of(on, blas_spec); }};
 }
 
 void run_benchmark(const benchmark_settings& settings, const std::vector<rival>& rivals) {

@@ -5,7 +5,6 @@
 
 #include <filesystem>
 #include <functional>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -24,16 +23,20 @@ struct benchmark_case {
     const detail::Backend& backend;
     const detail::product& task;
     const detail::operands& args;
-    /// The median seconds of a product; nothing if its result is wrong.
-    std::function<std::optional<double>(const std::function<void()>&)> measure;
 };
+
+/// Each runs the product once on the case's operands, and owns what it needs.
+using launcher_list = std::vector<std::function<void()>>;
 
 /// Another way to compute the product, timed in the same run.
 struct rival {
     std::string name;
-    /// Nothing if it has no kernel for the case.
-    std::function<std::optional<double>(const benchmark_case&)> seconds;
+    /// Its kernels for a case, if any. The fastest that gives the right answer counts.
+    std::function<launcher_list(const benchmark_case&)> kernels;
 };
+
+/// One of the back end's own kernels; as a serial block for a product that stays in a CPU's cache.
+launcher_list launchers_of(const benchmark_case& on, const detail::kernel_spec& spec);
 
 /// The vendor's BLAS, where it is installed.
 rival vendor_blas();

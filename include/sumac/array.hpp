@@ -79,9 +79,9 @@ public:
         return *this;
     }
 
-    /// Takes the memory if both have one executor, and copies it to this array's otherwise.
+    /// Takes the memory if both have one executor and this array is no view; copies otherwise.
     array& operator=(array&& other) {  // NOLINT(performance-noexcept-move-constructor)
-        if (exec_ && exec_ != other.exec_) return *this = other;
+        if (!owning_ || (exec_ && exec_ != other.exec_)) return *this = other;
         array(std::move(other)).swap(*this);
         return *this;
     }

@@ -18,7 +18,6 @@ namespace {
 
 /// A smaller gain than this is noise.
 constexpr double least_gain = 1.002;
-constexpr std::size_t finalists = 3;
 
 struct contender {
     trial result;
@@ -40,6 +39,8 @@ public:
         }
         task_.columns = scratch_->args().n;
         on_host_ = backend.space().is_host();
+        // Blocks in a CPU's cache are quick to time, and their times are the noisiest.
+        finalists_ = on_host_ && task_.columns <= most_block_columns ? 16 : 4;
     }
 
     tuning_result run() {
@@ -47,9 +48,10 @@ public:
         enqueue(factory_.candidates(task_));
         while (!queue_.empty() && (leaders_.empty() || has_time(step_seconds_))) {
             run_batch();
-            if (queue_.empty()) enqueue(factory_.neighbours(task_, leaders_.front().result.spec));
+            if (queue_.empty()) enqueue(factory_.neighbours(task_, leader()));
         }
-        return {task_.columns, trials_.front(), final_round(), trials_};
+        const auto winner = final_round();
+        return {task_.columns, trials_.front(), winner, trials_};
     }
 
 private:
@@ -59,7 +61,7 @@ private:
 
     /// Leaves time for the final round.
     bool has_time(double seconds) const {
-        return elapsed() + seconds + 2 * finalists * trial_seconds_ < budget_;
+        return elapsed() + seconds + 1.5 * static_cast<double>(finalists_) * trial_seconds_ < budget_;
     }
 
     void enqueue(const std::vector<kernel_spec>& specs) {
@@ -105,27 +107,30 @@ private:
         // The cost model's pick is what runs without tuning, and may overflow as any kernel would.
         if (!scratch_->check(launch) && !trials_.empty()) return;
         trials_.push_back({spec, watch_.median(launch, on_host_ ? 3 : 5)});
-        const double handicap = trials_.size() == 1 ? least_gain : 1;
-        leaders_.push_back({{spec, trials_.back().seconds / handicap}, std::move(kernel)});
-        keep_best();
+        leaders_.push_back({trials_.back(), std::move(kernel)});
+        std::stable_sort(leaders_.begin() + 1, leaders_.end(),
+                         [](auto& x, auto& y) { return x.result.seconds < y.result.seconds; });
+        if (leaders_.size() > finalists_) leaders_.pop_back();
         trial_seconds_ = std::min(trial_seconds_ > 0 ? trial_seconds_ : budget_, elapsed() - started);
     }
 
-    void keep_best() {
-        std::stable_sort(leaders_.begin(), leaders_.end(),
-                         [](auto& x, auto& y) { return x.result.seconds < y.result.seconds; });
-        if (leaders_.size() > finalists) leaders_.pop_back();
+    const kernel_spec& leader() const {
+        return std::min_element(trials_.begin(), trials_.end(),
+                                [](auto& x, auto& y) { return x.seconds < y.seconds; })->spec;
     }
 
     /// The fastest of many was partly lucky, so the leaders run again.
     trial final_round() {
-        for (auto& leader : leaders_) {
-            if (leaders_.size() == 1) break;
-            const double again = watch_.median([&] { leader.kernel->launch(scratch_->args()); });
-            leader.result.seconds = (leader.result.seconds + again) / 2;
+        if (leaders_.size() == 1) return trials_.front();
+        std::vector<stopwatch::work> field;
+        for (auto& one : leaders_) field.emplace_back([&] { one.kernel->launch(scratch_->args()); });
+        const auto seconds = watch_.medians(field);
+        std::size_t best = 0;
+        for (std::size_t i = 1; i < seconds.size(); ++i) {
+            if (seconds[i] * (best == 0 ? least_gain : 1) < seconds[best]) best = i;
         }
-        keep_best();
-        return leaders_.size() == 1 ? trials_.front() : leaders_.front().result;
+        trials_.front().seconds = seconds.front();
+        return {leaders_[best].result.spec, seconds[best]};
     }
 
     static constexpr double usual_build_seconds = 0.8;
@@ -135,12 +140,13 @@ private:
     product task_;
     double budget_;
     bool on_host_ = false;
+    std::size_t finalists_ = 0;
     stopwatch watch_;
     std::unique_ptr<workload> scratch_;
     std::deque<kernel_spec> queue_;
     std::set<std::string> seen_;
     std::vector<trial> trials_;
-    std::vector<contender> leaders_;
+    std::vector<contender> leaders_;  // the cost model's pick, and then the fastest others
     double trial_seconds_ = 0;  // the quickest check and timing so far
     double step_seconds_ = 0;   // to build a batch and try one of it
 };

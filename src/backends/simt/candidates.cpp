@@ -17,8 +17,9 @@ void add(spec_list& specs, std::optional<kernel_spec> spec) {
 spec_list unrolled_candidates(const product& task, const simt_target& target, bool few_columns) {
     const bool f32 = task.type == precision::f32;
     const bool quick = unrolled_compile_seconds(task, 2) < 1.5;
-    std::vector<unrolled_outline> outlines{{256, 1, 4}, {128, 1, 2, false}, {128, 1, 1}};
-    if (task.a.rows > 32) outlines.push_back({256, 1, 8, false});
+    std::vector<unrolled_outline> outlines{{256, 1, 4}, {128, 1, 2, false}};
+    if (task.a.rows <= 128) outlines.push_back({128, 1, 1});
+    if (task.a.rows > 32 && !f32) outlines.push_back({256, 1, 8, false});
     if (quick || (f32 && task.a.nnz() < 3000)) outlines.push_back({128, 2, 2});
     if (quick) outlines.push_back(few_columns ? unrolled_outline{256, 2, 4} : unrolled_outline{256, 2, 1});
     if (quick && f32) outlines.push_back({128, 4, 4});
@@ -79,7 +80,9 @@ spec_list candidate_kernels(const product& task, const simt_target& target) {
     const bool large = nnz > 700 || task.a.rows + task.a.cols > 100;
 
     std::vector<spec_list> families;
-    if (nnz < 6500 && intensity < (task.type == precision::f32 ? 28 : 23)) {
+    const bool f32 = task.type == precision::f32;
+    // Mostly empty blocks waste the other families' time; mostly full ones make this one slow.
+    if (nnz < (density > 0.3 ? 2500 : f32 ? 6000 : 4600) && intensity < 23) {
         families.push_back(unrolled_candidates(task, target, few_columns));
     }
     if (large) families.push_back(tiled_candidates(task, target, density));

@@ -92,7 +92,7 @@ std::vector<kernel_choice> rank_generated(const product& task, instruction_set i
             {cost,
              {{"generated",
                {{"rows", rows}, {"vectors", registers.vectors}, {"loops", loops}, {"tile", tile},
-                {"lead", 8}, {"bypass", task.beta == 0 && !for_blocks}}},
+                {"lead", 2}, {"bypass", task.beta == 0 && !for_blocks}}},
               fmt::format("in groups of {} rows each load of B feeds {:.1f} FMAs, for an estimated "
                           "{:.0f} cycles a vector",
                           rows, counts.multiplications / std::max(counts.columns, 1.0), cost)}});

@@ -9,6 +9,7 @@
 // Settings of the family "generated":
 //   rows, vectors  the register tile
 //   loops          1 to run nearly full columns as a loop over tables
+//   flat           1 for a block with no loop over its strips
 //   tile           bytes of each row that stream through the buffer at once; 0 for no buffer
 //   lead           KiB of traffic between a prefetch and its use
 //   bypass         1 to write a C that is larger than the cache with non-temporal stores

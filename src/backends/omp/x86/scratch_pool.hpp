@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/mman.h>
+
 #include <atomic>
 #include <cstddef>
 #include <cstdlib>
@@ -13,12 +15,13 @@ namespace sumac::detail {
 /// nothing. Pages are touched first by the thread that uses them.
 class scratch_pool {
 public:
-    static constexpr std::size_t buffer_bytes = std::size_t{2} << 20;
+    static constexpr std::size_t buffer_bytes = std::size_t{4} << 20;
 
     explicit scratch_pool(int count)
         : memory_(static_cast<std::byte*>(std::aligned_alloc(buffer_bytes, buffer_bytes * count))),
           taken_(count) {
         if (!memory_) throw std::bad_alloc();
+        madvise(memory_.get(), buffer_bytes * count, MADV_HUGEPAGE);  // only a hint
     }
 
     /// Calls `use(buffer)`, with the `preferred` buffer if that is free. False if all are taken.

@@ -1,0 +1,134 @@
+#include "backends/omp/x86/streamer.hpp"
+
+#include "backends/omp/x86/routine_frame.hpp"
+#include "core/arithmetic.hpp"
+#include "plan/analysis.hpp"
+
+#include <xmmintrin.h>
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+namespace sumac::detail {
+namespace {
+
+using namespace Xbyak::util;
+
+constexpr std::size_t offset_bytes = sizeof(std::size_t);
+
+std::size_t work_of(const scheduled_group& group) {
+    return group.multiplications() + 8 * group.rows.size();
+}
+
+std::size_t share(std::size_t count, double fraction) {
+    return static_cast<std::size_t>(fraction * static_cast<double>(count));
+}
+
+}  // namespace
+
+streamer::streamer(const routine_recipe& recipe, std::size_t tile_bytes, std::size_t lead_bytes,
+                   bool non_temporal)
+    : strip_bytes_(std::size_t(recipe.tile.vectors) * vector_bytes(recipe.isa)),
+      // An odd number, so that the buffer's rows spread over all cache sets.
+      strips_(tile_bytes / strip_bytes_ | 1),
+      b_rows_(used_columns(recipe.task.a)),
+      b_lead_(ceil_div(lead_bytes, strip_bytes_)),
+      c_lead_(std::max(b_lead_, strips_ * recipe.tile.rows)) {
+    for (const auto& group : recipe.groups) {
+        if (!non_temporal) c_rows_.insert(c_rows_.end(), group.rows.begin(), group.rows.end());
+    }
+    generate(recipe, non_temporal);
+}
+
+std::size_t streamer::scratch_bytes() const {
+    return 2 * buffer_bytes() + ((b_rows_.size() + c_rows_.size()) * strips_ + b_lead_ + c_lead_) * offset_bytes;
+}
+
+void streamer::generate(const routine_recipe& recipe, bool non_temporal) {
+    row_addressing buffer{rsi, Xbyak::Reg64(), tile_bytes(), std::vector<int>(recipe.task.a.cols)};
+    for (int place = 0; place < std::ssize(b_rows_); ++place) buffer.places[b_rows_[place]] = place;
+    const auto owner = begin_routine(recipe, std::move(buffer), general_c);
+    auto& code = *owner;
+    code.non_temporal = non_temporal;
+    const auto next_b = r10, next_buffer = r11, b_offsets = r8, c_offsets = r12, tile_c = r13;
+    code.push(c_offsets);
+    code.push(tile_c);
+    code.mov(next_b, ptr[rcx + offsetof(cursor, next_b)]);
+    code.mov(next_buffer, ptr[rcx + offsetof(cursor, next_buffer)]);
+    code.mov(b_offsets, ptr[rcx + offsetof(cursor, b_offsets)]);
+    code.mov(c_offsets, ptr[rcx + offsetof(cursor, c_offsets)]);
+    code.mov(tile_c, rdx);
+
+    const auto prefetch = [&](const Xbyak::Reg64& base, const Xbyak::RegExp& offset) {
+        code.mov(rax, ptr[offset]);
+        for (std::size_t at = 0; at < strip_bytes_; at += cache_line_bytes) code.prefetcht1(ptr[base + rax + at]);
+    };
+    const auto copy = [&](std::size_t i) {
+        prefetch(next_b, b_offsets + (i + b_lead_) * offset_bytes);
+        code.mov(rax, ptr[b_offsets + i * offset_bytes]);
+        for (std::size_t at = 0; at < strip_bytes_; at += vector_bytes(recipe.isa)) {
+            code.vmovups(code.scratch_vector(), ptr[next_b + rax + at]);
+            code.vmovaps(ptr[next_buffer + (i * strip_bytes_ + at)], code.scratch_vector());
+        }
+    };
+
+    // A group copies its share of the rows: that many strips for each strip that it multiplies.
+    std::size_t total = 0;
+    for (const auto& group : recipe.groups) total += work_of(group);
+    std::size_t work = 0;
+    std::size_t copied = 0;
+    for (const auto& group : recipe.groups) {
+        const auto copies = b_rows_.size() * (work += work_of(group)) / total - copied;
+        const auto fetches = non_temporal ? 0 : group.rows.size();
+        copied += copies;
+        emit_strips(code, group, strips_, {rsi, rdx}, strip_bytes_, [&] {
+            double done = 0;
+            code.emit_strip(group, {recipe.tile.vectors}, [&](double fraction) {
+                for (auto i = share(copies, done); i < share(copies, fraction); ++i) copy(i);
+                for (auto i = share(fetches, done); i < share(fetches, fraction); ++i) {
+                    prefetch(tile_c, c_offsets + (i + c_lead_) * offset_bytes);
+                }
+                done = fraction;
+            });
+            code.add(b_offsets, copies * offset_bytes);
+            code.add(next_buffer, copies * strip_bytes_);
+            if (fetches > 0) code.add(c_offsets, fetches * offset_bytes);
+        });
+    }
+    code.pop(tile_c);
+    code.pop(c_offsets);
+    code_ = finish_routine<decltype(code_)>(owner);
+}
+
+/// Goes on into the following tiles for `lead` strips, and returns the end.
+std::size_t* streamer::write_offsets(std::size_t* to, const std::vector<int>& rows, std::size_t pitch,
+                                     std::size_t lead) const {
+    const std::size_t count = rows.size() * strips_;
+    for (const int row : rows) {
+        for (std::size_t at = 0; at < tile_bytes(); at += strip_bytes_) *to++ = row * pitch + at;
+    }
+    for (std::size_t i = 0; i < lead && count > 0; ++i, ++to) *to = *(to - count) + tile_bytes();
+    return to;
+}
+
+void streamer::run(span_of_rows& span, std::byte* scratch) const {
+    std::byte* current = scratch;
+    std::byte* next = scratch + buffer_bytes();
+    auto* b_offsets = reinterpret_cast<std::size_t*>(next + buffer_bytes());
+    auto* c_offsets = write_offsets(b_offsets, b_rows_, span.b_pitch, b_lead_);
+    write_offsets(c_offsets, c_rows_, span.c_pitch, c_lead_);
+    for (std::size_t i = 0; i < b_rows_.size(); ++i) {
+        std::memcpy(current + i * tile_bytes(), span.b + b_rows_[i] * span.b_pitch, tile_bytes());
+    }
+    while (span.bytes >= tile_bytes()) {
+        const auto tile = span.take(tile_bytes());
+        // After the last tile there is nothing to copy, so it copies itself again.
+        const cursor following{span.bytes >= tile_bytes() ? span.b : tile.b, next, b_offsets, c_offsets};
+        code_(current, tile.c, &following, 0, tile.c_pitch);
+        std::swap(current, next);
+    }
+    _mm_sfence();  // non-temporal stores are not ordered otherwise
+}
+
+}  // namespace sumac::detail

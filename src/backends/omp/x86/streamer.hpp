@@ -1,0 +1,67 @@
+#pragma once
+
+#include "backends/omp/x86/routines.hpp"
+
+#include <cstddef>
+#include <vector>
+
+namespace sumac::detail {
+
+/// A run of columns, in bytes.
+struct span_of_rows {
+    const std::byte* b;
+    std::byte* c;
+    std::size_t bytes, b_pitch, c_pitch;
+
+    span_of_rows take(std::size_t count) {
+        const span_of_rows front{b, c, count, b_pitch, c_pitch};
+        b += count, c += count, bytes -= count;
+        return front;
+    }
+};
+
+/// The product for operands that are not in the cache. While its code multiplies one tile of B from
+/// a buffer, it copies the next into a second buffer and prefetches a little further ahead, spread
+/// evenly among the FMAs.
+///
+/// Both matter when rows are a power of two apart, as they often are, and so compete for the same
+/// cache sets and memory banks: the buffer lets a tile stay in the cache, and the copy goes along
+/// one row at a time, which is three times as fast as going down a strip.
+class streamer {
+public:
+    /// A tile has about `tile_bytes` of each row, and a prefetch runs `lead_bytes` ahead of the
+    /// copy. With `non_temporal`, every row of C must be aligned to a cache line.
+    streamer(const routine_recipe& recipe, std::size_t tile_bytes, std::size_t lead_bytes,
+             bool non_temporal);
+
+    std::size_t tile_bytes() const { return strips_ * strip_bytes_; }
+    std::size_t scratch_bytes() const;
+
+    /// Takes all whole tiles from the front of `span`, which must have one.
+    void run(span_of_rows& span, std::byte* scratch) const;
+
+private:
+    /// What changes between tiles. Offsets are of each strip of each row, one row after the other.
+    struct cursor {
+        const void* next_b;
+        void* next_buffer;
+        const std::size_t* b_offsets;
+        const std::size_t* c_offsets;
+    };
+
+    std::size_t buffer_bytes() const { return b_rows_.size() * tile_bytes(); }
+    std::size_t* write_offsets(std::size_t* to, const std::vector<int>& rows, std::size_t pitch,
+                               std::size_t lead) const;
+    void generate(const routine_recipe& recipe, bool non_temporal);
+
+    std::size_t strip_bytes_;
+    std::size_t strips_;  // in a tile
+    std::vector<int> b_rows_;
+    std::vector<int> c_rows_;  // in the order of the groups; empty if C is not prefetched
+    std::size_t b_lead_;       // in strips
+    std::size_t c_lead_;
+    /// (this tile's buffer, c, the cursor, unused, pitch of C)
+    routine<const void*, void*, const cursor*, std::size_t, std::size_t> code_;
+};
+
+}  // namespace sumac::detail

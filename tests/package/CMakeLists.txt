@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.22)
+project(UsesSumac LANGUAGES CXX)
+find_package(Sumac 0.1 REQUIRED)
+add_executable(first_product ../../examples/first_product.cpp)
+target_link_libraries(first_product PRIVATE Sumac::sumac)
