@@ -1,6 +1,9 @@
 add_executable(sumac-peers peers.cpp gimmik_kernels.cpp xsmm_kernel.cpp)
 target_link_libraries(sumac-peers PRIVATE sumac_benchmark)
 
+add_executable(sumac-overheads overheads.cpp)
+target_link_libraries(sumac-overheads PRIVATE sumac_internal)
+
 # Debian ships libxsmm only as static libraries. Any other build is loaded at run time.
 find_library(XSMM_LIBRARY libxsmm.a)
 find_library(XSMM_NO_BLAS_LIBRARY libxsmmnoblas.a)

@@ -29,7 +29,8 @@ owned_memory tensor_map(const GpuBackend& gpu, const void* data, std::uint64_t r
     const std::uint64_t pitch = n * sizeof(double);
     const std::array<std::uint32_t, 2> steps{1, 1};
     alignas(64) std::array<std::byte, 128> map{};
-    encode(map.data(), float64, 2, data, extents.data(), &pitch, box.data(), steps.data(), 0, 0, 0, 0);
+    encode(map.data(), float64, 2, data, extents.data(), &pitch, box.data(), steps.data(), 0, 0, 0,
+           0);
     return gpu.upload(map);
 }
 
@@ -37,14 +38,21 @@ class gimmik_kernel {
 public:
     gimmik_kernel(const GpuBackend& gpu, const app::benchmark_case& on,
                   const std::filesystem::path& folder, const nlohmann::json& description)
-        : gpu_(gpu), grid_(description["grid"]), block_(description["block"]), b_(on.args.b), c_(on.args.c) {
+        : gpu_(gpu),
+          grid_(description["grid"]),
+          block_(description["block"]),
+          b_(on.args.b),
+          c_(on.args.c) {
         const auto& driver = gpu.driver();
         const device_scope scope(driver, gpu.device());
         std::ostringstream cubin;
-        cubin << std::ifstream(folder / description["file"].get<std::string>(), std::ios::binary).rdbuf();
+        cubin << std::ifstream(folder / description["file"].get<std::string>(), std::ios::binary)
+                     .rdbuf();
         handle module = nullptr;
         driver.load_module(&module, cubin.view().data());
-        module_ = {module, [&](handle done) { gpu.release_when_idle([&] { driver.unload_module(done); }); }};
+        module_ = {module, [&](handle done) {
+                       gpu.release_when_idle([&] { driver.unload_module(done); });
+                   }};
         driver.get_function(&function_, module, "gimmik_mm");
 
         const auto map_if_wanted = [&](const char* name, const void*& operand, int rows) {
@@ -59,8 +67,8 @@ public:
     void launch() {
         const device_scope scope(gpu_.driver(), gpu_.device());
         std::array<void*, 2> values{&b_, &c_};
-        gpu_.driver().launch(function_, grid_[0], grid_[1], grid_[2], block_[0], block_[1], block_[2], 0,
-                             gpu_.stream(), values.data(), nullptr);
+        gpu_.driver().launch(function_, grid_[0], grid_[1], grid_[2], block_[0], block_[1],
+                             block_[2], 0, gpu_.stream(), values.data(), nullptr);
     }
 
 private:
@@ -75,22 +83,23 @@ private:
 
 }  // namespace
 
-app::launcher_list gimmik_kernels(const app::benchmark_case& on, const std::filesystem::path& folder) {
+app::launcher_list gimmik_kernels(const app::benchmark_case& on,
+                                  const std::filesystem::path& folder) {
     std::ifstream file(folder / "manifest.json");
     if (!file || on.backend.space().runtime != "cuda") {
-        throw std::runtime_error("GiMMiK needs a CUDA device, and a manifest in " + folder.string());
+        throw std::runtime_error("GiMMiK needs a CUDA device, and a manifest in " +
+                                 folder.string());
     }
     const auto manifest = nlohmann::json::parse(file);
-    if (manifest["precision"] != std::string(name_of(on.task.type)) || manifest["beta"] != on.task.beta ||
-        manifest["n"] != on.args.n) {
+    if (manifest["precision"] != std::string(name_of(on.task.type)) ||
+        manifest["beta"] != on.task.beta || manifest["n"] != on.args.n) {
         throw std::runtime_error(folder.string() + " was built for another precision, beta or n");
     }
     app::launcher_list kernels;
     for (const auto& description : manifest["kernels"]) {
         kernels.emplace_back([kernel = std::make_shared<gimmik_kernel>(
-                                  static_cast<const GpuBackend&>(on.backend), on, folder, description)] {
-            kernel->launch();
-        });
+                                  static_cast<const GpuBackend&>(on.backend), on, folder,
+                                  description)] { kernel->launch(); });
     }
     return kernels;
 }

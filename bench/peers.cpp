@@ -11,7 +11,9 @@ using app::benchmark_case;
 using app::rival;
 
 rival gimmik_rival(const std::filesystem::path& folder) {
-    return {"gimmik", [folder](const benchmark_case& on) { return bench::gimmik_kernels(on, folder / on.name); }};
+    return {"gimmik", [folder](const benchmark_case& on) {
+                return bench::gimmik_kernels(on, folder / on.name);
+            }};
 }
 
 /// The cost model's pick, beside the tuning database's.
@@ -30,14 +32,17 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only a 
     std::filesystem::path xsmm_library;
     app::add_benchmark_options(command, settings);
     command.add_option("--gimmik", gimmik, "The output folder of gimmik_candidates.py");
-    const auto* xsmm = command.add_flag("--xsmm")->description("Also libxsmm, as found when this was built");
-    command.add_option("--xsmm-library", xsmm_library, "Also libxsmm, from this libxsmm.so of version 2");
+    const auto* xsmm =
+        command.add_flag("--xsmm")->description("Also libxsmm, as found when this was built");
+    command.add_option("--xsmm-library", xsmm_library,
+                       "Also libxsmm, from this libxsmm.so of version 2");
     const auto* no_blas = command.add_flag("--no-blas")->description("Leave out the vendor's BLAS");
     command.callback([&] {
         std::vector<rival> rivals;
         if (!settings.untuned) rivals.push_back(untuned_rival());
         if (!gimmik.empty()) rivals.push_back(gimmik_rival(gimmik));
-        if (xsmm->count() > 0 || !xsmm_library.empty()) rivals.push_back(bench::xsmm_rival(xsmm_library));
+        if (xsmm->count() > 0 || !xsmm_library.empty())
+            rivals.push_back(bench::xsmm_rival(xsmm_library));
         if (no_blas->count() == 0) rivals.push_back(app::vendor_blas());
         app::run_benchmark(settings, rivals);
     });

@@ -26,18 +26,21 @@ using xsmm_maker = std::function<xsmm_kernel(const product&, int n, int ld, bool
 xsmm_maker version_2(const shared_library& library) {
     library.function<void()>("libxsmm_init")();
     return [library](const product& task, int n, int ld, bool non_temporal) {
-        const auto create = library.function<void*(int, int, int, int, int, int, int, const void*, const void*,
-                                                   const void*, int, void*)>("libxsmm_fsspmdm_create");
+        const auto create =
+            library.function<void*(int, int, int, int, int, int, int, const void*, const void*,
+                                   const void*, int, void*)>("libxsmm_fsspmdm_create");
         void* handle = with_type(task.type, [&](auto zero) {
             const decltype(zero) alpha = 1;
             const auto beta = static_cast<decltype(zero)>(task.beta);
             // With a timer it races its own kernels, as PyFR has it do.
-            return create(task.type == precision::f32 ? 1 : 0, task.a.rows, n, task.a.cols, task.a.cols,
-                          ld, ld, &alpha, &beta, dense_bytes(task).data(), non_temporal,
+            return create(task.type == precision::f32 ? 1 : 0, task.a.rows, n, task.a.cols,
+                          task.a.cols, ld, ld, &alpha, &beta, dense_bytes(task).data(),
+                          non_temporal,
                           reinterpret_cast<void*>(library.function<void()>("libxsmm_timer_tick")));
         });
-        return xsmm_kernel{owned_memory{handle, library.function<void(void*)>("libxsmm_fsspmdm_destroy")},
-                           library.function<void(const void*, const void*, void*)>("libxsmm_fsspmdm_execute")};
+        return xsmm_kernel{
+            owned_memory{handle, library.function<void(void*)>("libxsmm_fsspmdm_destroy")},
+            library.function<void(const void*, const void*, void*)>("libxsmm_fsspmdm_execute")};
     };
 }
 
@@ -45,12 +48,14 @@ xsmm_maker version_2(const shared_library& library) {
 template <typename T, auto Create, auto Execute, auto Destroy>
 xsmm_kernel make_version_1(const product& task, int n, int ld, bool non_temporal) {
     const auto a = dense_bytes(task);
-    auto* handle = Create(task.a.rows, n, task.a.cols, task.a.cols, ld, ld, 1, static_cast<T>(task.beta),
-                          non_temporal, reinterpret_cast<const T*>(a.data()));
+    auto* handle =
+        Create(task.a.rows, n, task.a.cols, task.a.cols, ld, ld, 1, static_cast<T>(task.beta),
+               non_temporal, reinterpret_cast<const T*>(a.data()));
     using pointer = decltype(handle);
     return {owned_memory{handle, [](void* done) { Destroy(static_cast<pointer>(done)); }},
             [](const void* kernel, const void* b, void* c) {
-                Execute(static_cast<pointer>(const_cast<void*>(kernel)), static_cast<const T*>(b), static_cast<T*>(c));
+                Execute(static_cast<pointer>(const_cast<void*>(kernel)), static_cast<const T*>(b),
+                        static_cast<T*>(c));
             }};
 }
 #endif
@@ -60,10 +65,11 @@ xsmm_maker version_1() {
     libxsmm_init();
     return [](const product& task, int n, int ld, bool non_temporal) -> xsmm_kernel {
         if (n % 16 != 0) return {};
-        const auto make =
-            task.type == precision::f32
-                ? make_version_1<float, libxsmm_sfsspmdm_create, libxsmm_sfsspmdm_execute, libxsmm_sfsspmdm_destroy>
-                : make_version_1<double, libxsmm_dfsspmdm_create, libxsmm_dfsspmdm_execute, libxsmm_dfsspmdm_destroy>;
+        const auto make = task.type == precision::f32
+                              ? make_version_1<float, libxsmm_sfsspmdm_create,
+                                               libxsmm_sfsspmdm_execute, libxsmm_sfsspmdm_destroy>
+                              : make_version_1<double, libxsmm_dfsspmdm_create,
+                                               libxsmm_dfsspmdm_execute, libxsmm_dfsspmdm_destroy>;
         return make(task, n, ld, non_temporal);
     };
 #else
@@ -71,7 +77,8 @@ xsmm_maker version_1() {
 #endif
 }
 
-void add_launcher(const xsmm_maker& make, const app::benchmark_case& on, bool non_temporal, app::launcher_list& list) {
+void add_launcher(const xsmm_maker& make, const app::benchmark_case& on, bool non_temporal,
+                  app::launcher_list& list) {
     const auto& args = on.args;
     const std::size_t block = args.n <= most_block_columns ? args.n : streaming_columns;
     const auto size = size_of(on.task.type);
@@ -80,17 +87,18 @@ void add_launcher(const xsmm_maker& make, const app::benchmark_case& on, bool no
         args.n * size * std::max(on.task.a.rows, on.task.a.cols) >> 31 != 0) {
         return;
     }
-    const auto kernel = make(on.task, static_cast<int>(block), static_cast<int>(args.n), non_temporal);
+    const auto kernel =
+        make(on.task, static_cast<int>(block), static_cast<int>(args.n), non_temporal);
     if (!kernel.handle) return;
-    if (block == args.n) return list.push_back([=] { kernel.execute(kernel.handle.get(), args.b, args.c); });
+    if (block == args.n)
+        return list.push_back([=] { kernel.execute(kernel.handle.get(), args.b, args.c); });
     list.push_back([=, threads = on.backend.properties().compute_units] {
-        split_columns(args.n, block, threads,
-                      [&](std::size_t first, std::size_t count) {
-                          for (auto at = first * size; at < (first + count) * size; at += block * size) {
-                              kernel.execute(kernel.handle.get(), static_cast<const std::byte*>(args.b) + at,
-                                             static_cast<std::byte*>(args.c) + at);
-                          }
-                      });
+        split_columns(args.n, block, threads, [&](std::size_t first, std::size_t count) {
+            for (auto at = first * size; at < (first + count) * size; at += block * size) {
+                kernel.execute(kernel.handle.get(), static_cast<const std::byte*>(args.b) + at,
+                               static_cast<std::byte*>(args.c) + at);
+            }
+        });
     });
 }
 
@@ -101,7 +109,8 @@ app::rival xsmm_rival(const std::filesystem::path& library) {
     return {"xsmm", [make](const app::benchmark_case& on) {
                 app::launcher_list list;
                 add_launcher(make, on, false, list);
-                if (on.task.beta == 0 && on.args.n > most_block_columns) add_launcher(make, on, true, list);
+                if (on.task.beta == 0 && on.args.n > most_block_columns)
+                    add_launcher(make, on, true, list);
                 return list;
             }};
 }

@@ -7,8 +7,8 @@
 
 int main() try {
     const std::vector<double> mean{0.25, 0.25, 0.25, 0.25};
-    const sumac::HostOperator<double> op({sumac::make_executor("auto"), sumac::make_executor("omp")},
-                                         {mean.data(), 1, 4});
+    const sumac::HostOperator<double> op(
+        {sumac::make_executor("auto"), sumac::make_executor("omp")}, {mean.data(), 1, 4});
 
     const std::size_t n = 4'000'000;
     const std::vector<double> b(4 * n, 7);

@@ -30,7 +30,8 @@ std::vector<double> gauss_points(unsigned count) {
 }
 
 /// From values at `points` to the values, or the slopes, at `targets`.
-matrix lagrange(const std::vector<double>& points, const std::vector<double>& targets, bool slopes) {
+matrix lagrange(const std::vector<double>& points, const std::vector<double>& targets,
+                bool slopes) {
     matrix result{targets.size(), points.size(), {}};
     for (std::size_t i = 0; i < targets.size(); ++i) {
         for (std::size_t j = 0; j < points.size(); ++j) {
@@ -56,8 +57,9 @@ matrix along_each_axis(const matrix& line) {
             const std::size_t low = other % stride;
             const std::size_t high = other / stride;
             for (const auto& [row, col, value] : line.entries) {
-                result.entries.push_back({axis * line.rows * p * p + (high * line.rows + row) * stride + low,
-                                          (high * p + col) * stride + low, value});
+                result.entries.push_back(
+                    {axis * line.rows * p * p + (high * line.rows + row) * stride + low,
+                     (high * p + col) * stride + low, value});
             }
         }
     }
@@ -68,7 +70,8 @@ matrix along_each_axis(const matrix& line) {
 bool differentiates(const matrix& gradient, const std::vector<double>& points) {
     std::vector<double> values(gradient.cols);
     std::vector<double> slopes(gradient.rows);
-    for (std::size_t i = 0; i < values.size(); ++i) values[i] = std::pow(points[i % points.size()], 2);
+    for (std::size_t i = 0; i < values.size(); ++i)
+        values[i] = std::pow(points[i % points.size()], 2);
     sumac::Operator<double>(sumac::OmpExecutor::create(), gradient)
         .apply({values.data(), values.size(), 1}, {slopes.data(), slopes.size(), 1});
     return std::abs(slopes[0] - 2 * points[0]) + std::abs(slopes.back()) < 1e-12;
@@ -81,7 +84,8 @@ void write(const std::filesystem::path& path, const matrix& a) {
     file.precision(17);
     file << "%%MatrixMarket matrix coordinate real general\n"
          << a.rows << ' ' << a.cols << ' ' << a.entries.size() << '\n';
-    for (const auto& [row, col, value] : a.entries) file << row + 1 << ' ' << col + 1 << ' ' << value << '\n';
+    for (const auto& [row, col, value] : a.entries)
+        file << row + 1 << ' ' << col + 1 << ' ' << value << '\n';
     file.close();
 }
 

@@ -27,8 +27,9 @@ struct contestant {
 contestant plan_product(const executor_list& executors, const product& task,
                         const benchmark_settings& settings) {
     const auto plan_on = [&](const auto& exec, std::size_t columns) {
-        return std::make_unique<plan>(exec, task.a, 1, task.beta, task.type,
-                                      plan_options{.columns = columns, .use_database = !settings.untuned});
+        return std::make_unique<plan>(
+            exec, task.a, 1, task.beta, task.type,
+            plan_options{.columns = columns, .use_database = !settings.untuned});
     };
     if (executors.size() > 1) {
         std::vector<std::unique_ptr<Member>> members;
@@ -46,19 +47,22 @@ result measure_operator(const executor_list& executors, const Executor& home, co
     const auto& backend = backend_of(home);
     const auto start = std::chrono::steady_clock::now();
     const auto sumac = plan_product(executors, task, settings);
-    row.plan_seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    row.plan_seconds =
+        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
     row.kernel = sumac.kernel;
 
     const workload scratch(backend, task, task.columns);
     const auto& args = scratch.args();
     stopwatch watch(backend);
     const benchmark_case on{row.name, backend, task, args};
-    const bool as_block = executors.size() == 1 && settings.product.in_cache(home) && task.a.rows > 0;
+    const bool as_block =
+        executors.size() == 1 && settings.product.in_cache(home) && task.a.rows > 0;
     launcher_list field = as_block ? launchers_of(on, *kernel_spec::parse(sumac.kernel))
                                    : launcher_list{[&] { sumac.launch(args); }};
     if (!scratch.check(field.front())) {
-        throw std::runtime_error(fmt::format("{}: the result of '{}' differs from the Reference executor's",
-                                             row.name, sumac.kernel));
+        throw std::runtime_error(
+            fmt::format("{}: the result of '{}' differs from the Reference executor's", row.name,
+                        sumac.kernel));
     }
     std::vector<std::size_t> places;  // of each rival in the field; 0 if it has no kernel
     for (const auto& other : rivals) {
@@ -71,7 +75,8 @@ result measure_operator(const executor_list& executors, const Executor& home, co
     }
     const auto seconds = watch.medians(field);
     row.seconds = seconds.front();
-    for (const auto place : places) row.rivals.push_back(place > 0 ? std::optional(seconds[place]) : std::nullopt);
+    for (const auto place : places)
+        row.rivals.push_back(place > 0 ? std::optional(seconds[place]) : std::nullopt);
     return row;
 }
 
@@ -80,7 +85,8 @@ result measure_operator(const executor_list& executors, const Executor& home, co
 launcher_list launchers_of(const benchmark_case& on, const kernel_spec& spec) {
     const auto& kernels = on.backend.kernels();
     const auto& args = on.args;
-    if (on.backend.space().is_host() && args.n <= most_block_columns && spec.family != blas_spec.family) {
+    if (on.backend.space().is_host() && args.n <= most_block_columns &&
+        spec.family != blas_spec.family) {
         return {[block = kernels.build_block(on.task, spec, {args.n, args.ldb, args.ldc}), args] {
             block.function(block.context.get(), args.b, args.c);
         }};
@@ -100,17 +106,20 @@ void run_benchmark(const benchmark_settings& settings, const std::vector<rival>&
     // Several devices share operands that are on the host.
     const auto home = executors.size() == 1 ? executors.front() : executors.front()->get_master();
     std::vector<product> tasks;
-    for (const auto& file : settings.files) tasks.push_back(settings.product.read_product(file, *home));
+    for (const auto& file : settings.files)
+        tasks.push_back(settings.product.read_product(file, *home));
 
     std::string device;
-    for (const auto& exec : executors) device += (device.empty() ? "" : ",") + backend_of(*exec).name();
+    for (const auto& exec : executors)
+        device += (device.empty() ? "" : ",") + backend_of(*exec).name();
     report table(settings, device, rivals);
     const auto limits = measure_ceilings(backend_of(*home), settings.product.type());
     table.start(*home, limits);
     for (std::size_t i = 0; i < tasks.size(); ++i) {
         const auto& task = tasks[i];
-        const double floor = settings.product.in_cache(*home) ? limits.arithmetic_seconds(task, task.columns)
-                                                              : limits.floor_seconds(task, task.columns);
+        const double floor = settings.product.in_cache(*home)
+                                 ? limits.arithmetic_seconds(task, task.columns)
+                                 : limits.floor_seconds(task, task.columns);
         table.add(measure_operator(executors, *home, task, settings, rivals,
                                    {settings.files[i].stem().string(), &task, floor}));
     }

@@ -24,22 +24,29 @@ inline const CLI::Validator positive_count(
     [](std::string& text) {
         const auto given = text;
         text.erase(0, text.find_first_not_of('0'));
-        const bool good = !text.empty() && text.size() < 19 && text.find_first_not_of("0123456789") == std::string::npos;
+        const bool good = !text.empty() && text.size() < 19 &&
+                          text.find_first_not_of("0123456789") == std::string::npos;
         return good ? std::string() : "'" + given + "' is not a whole number above 0";
     },
     "");
 
 inline void add_product_options(CLI::App& command, product_settings& settings) {
-    command.add_option("--device", settings.device, "auto, reference, omp, cuda[:N], hip[:N] or opencl[:N]")
+    command
+        .add_option("--device", settings.device,
+                    "auto, reference, omp, cuda[:N], hip[:N] or opencl[:N]")
         ->capture_default_str();
     command.add_option("--precision", settings.precision, "Of the arithmetic")
         ->check(CLI::IsMember({"f32", "f64"}))
         ->capture_default_str();
-    command.add_option("--beta", settings.beta, "The factor of the old C")->check(finite_number)->capture_default_str();
+    command.add_option("--beta", settings.beta, "The factor of the old C")
+        ->check(finite_number)
+        ->capture_default_str();
 }
 
 inline void add_columns_option(CLI::App& command, product_settings& settings) {
-    command.add_option("--n", settings.n, "Columns of B and C (default: far more than the cache holds)")
+    command
+        .add_option("--n", settings.n,
+                    "Columns of B and C (default: far more than the cache holds)")
         ->transform(positive_count);
 }
 

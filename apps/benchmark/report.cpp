@@ -45,10 +45,12 @@ std::string csv_text(std::string text) {
     return quoted + '"';
 }
 
-report::report(const benchmark_settings& settings, std::string device, const std::vector<rival>& rivals)
+report::report(const benchmark_settings& settings, std::string device,
+               const std::vector<rival>& rivals)
     : device_(std::move(device)), total_(settings.files.size()) {
     for (const auto& other : rivals) rivals_.push_back(other.name);
-    for (const auto& file : settings.files) name_width_ = std::max(name_width_, file.stem().native().size());
+    for (const auto& file : settings.files)
+        name_width_ = std::max(name_width_, file.stem().native().size());
     if (settings.csv.empty()) return;
     csv_.emplace(settings.csv);
     csv_->write("operator,device,precision,m,k,nnz,beta,n,kernel,plan_ms,time_us,floor_us");
@@ -61,8 +63,8 @@ void report::start(const Executor& exec, const detail::ceilings& limits) const {
                exec.get_description(), exec.get_properties().architecture,
                exec.get_properties().compute_units, limits.bytes_per_second / 1e9,
                limits.flops_per_second / 1e9);
-    fmt::print("{:9} {:{}} {:>5} {:>5} {:>7} {:>9} {:>8} {:>10} {:>11}", "", "operator", name_width_,
-               "m", "k", "nnz", "n", "plan ms", "time us", "time/floor");
+    fmt::print("{:9} {:{}} {:>5} {:>5} {:>7} {:>9} {:>8} {:>10} {:>11}", "", "operator",
+               name_width_, "m", "k", "nnz", "n", "plan ms", "time us", "time/floor");
     for (const auto& name : rivals_) fmt::print(" {:>14}", name + "/floor");
     fmt::print("  kernel\n");
 }

@@ -24,7 +24,8 @@ struct result {
 class report {
 public:
     /// Throws at once if the CSV file cannot be written.
-    report(const benchmark_settings& settings, std::string device, const std::vector<rival>& rivals);
+    report(const benchmark_settings& settings, std::string device,
+           const std::vector<rival>& rivals);
 
     void start(const Executor& exec, const detail::ceilings& limits) const;
     void add(result row);

@@ -14,14 +14,16 @@ namespace sumac::app {
 std::vector<std::shared_ptr<const Executor>> product_settings::executors() const {
     std::vector<std::shared_ptr<const Executor>> all;
     std::istringstream names(device + ",");
-    for (std::string name; std::getline(names >> std::ws, name, ',');) all.push_back(make_executor(name));
+    for (std::string name; std::getline(names >> std::ws, name, ',');)
+        all.push_back(make_executor(name));
     return all;
 }
 
 std::shared_ptr<const Executor> product_settings::executor() const {
     const auto all = executors();
     if (all.size() > 1) throw std::invalid_argument("this command takes one device, not " + device);
-    const bool serial = in_cache(*all.front()) && dynamic_cast<const OmpExecutor*>(all.front().get());
+    const bool serial =
+        in_cache(*all.front()) && dynamic_cast<const OmpExecutor*>(all.front().get());
     return serial ? OmpExecutor::create(1) : all.front();
 }
 
@@ -33,7 +35,8 @@ detail::product product_settings::read_product(const std::filesystem::path& file
                                                const Executor& exec) const {
     auto task = detail::with_type(type(), [&](auto zero) {
         using T = decltype(zero);
-        return detail::product{detail::to_csr(read_operator<T>(file)), static_cast<T>(beta), type(), n};
+        return detail::product{detail::to_csr(read_operator<T>(file)), static_cast<T>(beta), type(),
+                               n};
     });
     if (n == 0) task.columns = detail::default_columns(detail::backend_of(exec), task);
     return task;

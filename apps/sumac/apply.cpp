@@ -29,7 +29,8 @@ void apply_in(const apply_settings& settings) {
     const auto b = detail::read_dense<T>(settings.b);
     if (b.rows != a.cols) {
         throw std::runtime_error(fmt::format("{} has {} rows, but {} has {} columns",
-                                             settings.b.string(), b.rows, settings.a.string(), a.cols));
+                                             settings.b.string(), b.rows, settings.a.string(),
+                                             a.cols));
     }
     auto c = initial_c<T>(settings, a.rows, b.cols);
     const HostOperator<T> op(executors, a, static_cast<T>(settings.alpha),
@@ -45,7 +46,8 @@ void apply(const apply_settings& settings) {
     if (settings.product.beta != 0 && settings.old_c.empty()) {
         throw std::invalid_argument("--beta is not 0, so --c must name the old C");
     }
-    detail::with_type(settings.product.type(), [&](auto zero) { apply_in<decltype(zero)>(settings); });
+    detail::with_type(settings.product.type(),
+                      [&](auto zero) { apply_in<decltype(zero)>(settings); });
 }
 
 }  // namespace sumac::app

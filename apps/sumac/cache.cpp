@@ -12,7 +12,8 @@ using namespace detail;
 
 std::filesystem::path required_folder() {
     if (auto folder = cache_folder()) return *folder;
-    throw std::runtime_error("there is no cache: SUMAC_CACHE_DIR, XDG_CACHE_HOME and HOME are not set");
+    throw std::runtime_error(
+        "there is no cache: SUMAC_CACHE_DIR, XDG_CACHE_HOME and HOME are not set");
 }
 
 }  // namespace
@@ -29,8 +30,8 @@ void list_cache() {
     for (const auto& entry : winners) {
         fmt::print("  {:.8} {} x {}, nnz {}, {}, beta {}, n {}: {:.5g} us\n    on {}; {}\n    {}\n",
                    entry.key.content, entry.rows, entry.cols, entry.nnz, entry.key.precision,
-                   entry.key.beta, entry.n, 1e6 * entry.seconds, entry.key.device, entry.key.compiler,
-                   entry.kernel);
+                   entry.key.beta, entry.n, 1e6 * entry.seconds, entry.key.device,
+                   entry.key.compiler, entry.kernel);
     }
 }
 

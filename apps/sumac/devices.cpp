@@ -41,7 +41,8 @@ void list_devices(bool as_json) {
                        properties.architecture, properties.compute_units,
                        static_cast<double>(properties.memory_bytes) / (1 << 30));
         }
-        if (!backend.reason.empty()) fmt::print("{:<10} not usable: {}\n", backend.name, backend.reason);
+        if (!backend.reason.empty())
+            fmt::print("{:<10} not usable: {}\n", backend.name, backend.reason);
     }
 }
 

@@ -20,7 +20,8 @@ void print_pattern(const pattern& a) {
     const int across = std::max(ceil_div(a.cols, 96), 1);
     const int down = std::max(ceil_div(a.rows, 40), 1);
     const int width = ceil_div(a.cols, across);
-    fmt::print("pattern   each character is {} x {} entries\n  +{:-<{}}+\n", down, across, "", width);
+    fmt::print("pattern   each character is {} x {} entries\n  +{:-<{}}+\n", down, across, "",
+               width);
     for (int top = 0; top < a.rows; top += down) {
         const int height = std::min(down, a.rows - top);
         std::vector<long> counts(width);
@@ -56,10 +57,11 @@ void inspect(const std::filesystem::path& file, const product_settings& settings
     const auto limits = measure_ceilings(backend_of(*exec), task.type);
     const double memory = settings.in_cache(*exec) ? 0 : limits.memory_seconds(task, task.columns);
     const double arithmetic = limits.arithmetic_seconds(task, task.columns);
-    fmt::print("floor     {:.5g} us for n = {}: memory {:.5g} us at {:.1f} GB/s, "
-               "arithmetic {:.5g} us at {:.1f} GFLOP/s\n",
-               1e6 * std::max(memory, arithmetic), task.columns, 1e6 * memory,
-               limits.bytes_per_second / 1e9, 1e6 * arithmetic, limits.flops_per_second / 1e9);
+    fmt::print(
+        "floor     {:.5g} us for n = {}: memory {:.5g} us at {:.1f} GB/s, "
+        "arithmetic {:.5g} us at {:.1f} GFLOP/s\n",
+        1e6 * std::max(memory, arithmetic), task.columns, 1e6 * memory,
+        limits.bytes_per_second / 1e9, 1e6 * arithmetic, limits.flops_per_second / 1e9);
 }
 
 }  // namespace sumac::app

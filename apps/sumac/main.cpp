@@ -16,7 +16,9 @@ void add_apply(CLI::App& app, apply_settings& settings) {
     command->add_option("A", settings.a, "The operator: .mtx, .npy or a text table")->required();
     command->add_option("B", settings.b, "One row for each column of A")->required();
     command->add_option("-o,--output", settings.output, "C, as .npy or .mtx")->required();
-    command->add_option("--alpha", settings.alpha, "The factor of A*B")->check(finite_number)->capture_default_str();
+    command->add_option("--alpha", settings.alpha, "The factor of A*B")
+        ->check(finite_number)
+        ->capture_default_str();
     command->add_option("--c", settings.old_c, "The old C, if beta is not 0");
     add_product_options(*command, settings.product);
     command->footer("Several devices share the columns: --device cuda:0,omp");
@@ -29,7 +31,8 @@ void add_apply(CLI::App& app, apply_settings& settings) {
 }
 
 void add_bench(CLI::App& app, benchmark_settings& settings) {
-    auto* command = app.add_subcommand("bench", "Time operators against the floor and the vendor's BLAS");
+    auto* command =
+        app.add_subcommand("bench", "Time operators against the floor and the vendor's BLAS");
     add_benchmark_options(*command, settings);
     command->callback([&] { run_benchmark(settings, {vendor_blas()}); });
 }
@@ -43,7 +46,8 @@ void add_inspect(CLI::App& app, std::filesystem::path& file, product_settings& s
 }
 
 void add_tune(CLI::App& app, tune_settings& settings) {
-    auto* command = app.add_subcommand("tune", "Race kernels, and store the winners for later plans");
+    auto* command =
+        app.add_subcommand("tune", "Race kernels, and store the winners for later plans");
     command->add_option("operators", settings.files, "Operator files")->required();
     add_product_options(*command, settings.product);
     add_columns_option(*command, settings.product);
@@ -64,7 +68,8 @@ void add_cache(CLI::App& app) {
 }  // namespace
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only a wrong option name
-    CLI::App app("Small constant operators on millions of columns, at the hardware's limit", "sumac");
+    CLI::App app("Small constant operators on millions of columns, at the hardware's limit",
+                 "sumac");
     app.set_version_flag("--version", SUMAC_VERSION);
     app.require_subcommand(1);
 

@@ -40,7 +40,10 @@ public:
 
     /// `size` uninitialized values. Throws AllocationError.
     explicit array(executor_ptr exec, std::size_t size = 0)
-        : exec_(checked(std::move(exec))), home_(exec_), data_(exec_->alloc<T>(size)), size_(size) {}
+        : exec_(checked(std::move(exec))),
+          home_(exec_),
+          data_(exec_->alloc<T>(size)),
+          size_(size) {}
 
     /// A copy of values on the host. Blocks.
     array(executor_ptr exec, std::span<const T> values) : array(std::move(exec), values.size()) {
@@ -177,9 +180,9 @@ class temporary_clone {
 public:
     temporary_clone(std::shared_ptr<const Executor> exec, Array* original)
         : original_(original),
-          clone_(original->exec_ ? mutable_array::view(original->exec_, original->size_,
-                                                       original->data_)
-                                 : mutable_array()) {
+          clone_(original->exec_
+                     ? mutable_array::view(original->exec_, original->size_, original->data_)
+                     : mutable_array()) {
         clone_.home_ = original->home_;
         clone_.set_executor(std::move(exec));
     }

@@ -23,7 +23,8 @@ class SUMAC_API HostOperator {
 public:
     /// Plans as `Operator` does, on each executor, and takes up to 64 MiB of each GPU.
     HostOperator(const std::vector<std::shared_ptr<const Executor>>& executors,
-                 const sparse_matrix<T>& a, T alpha = 1, T beta = 0, const plan_options& options = {});
+                 const sparse_matrix<T>& a, T alpha = 1, T beta = 0,
+                 const plan_options& options = {});
 
     HostOperator(const std::vector<std::shared_ptr<const Executor>>& executors,
                  matrix_view<const T> a, T alpha = 1, T beta = 0, const plan_options& options = {})

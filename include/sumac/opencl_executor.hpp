@@ -5,7 +5,7 @@
 #include <memory>
 
 // The type that cl_command_queue points to.
-struct _cl_command_queue;  // NOLINT(bugprone-reserved-identifier)
+struct _cl_command_queue;
 
 namespace sumac {
 

@@ -123,7 +123,8 @@ const device_properties& Executor::get_properties() const { return backend_->pro
 
 void* Executor::alloc_bytes(std::size_t bytes) const {
     if (bytes == 0) return nullptr;
-    const detail::logged_scope scope(backend_->loggers, {activity::kind::allocate, "allocate", bytes});
+    const detail::logged_scope scope(backend_->loggers,
+                                     {activity::kind::allocate, "allocate", bytes});
     return backend_->allocate(bytes);
 }
 
@@ -145,7 +146,8 @@ void Executor::copy_bytes(const Executor* from, std::size_t bytes, const void* s
 }
 
 bool Executor::memory_accessible(const std::shared_ptr<const Executor>& other) const {
-    return other && (detail::can_use_memory(*this, *other) || detail::can_use_memory(*other, *this));
+    return other &&
+           (detail::can_use_memory(*this, *other) || detail::can_use_memory(*other, *this));
 }
 
 void Executor::synchronize() const { backend_->synchronize(); }

@@ -14,7 +14,9 @@ template <typename T>
 inline constexpr precision precision_of = sizeof(T) == 4 ? precision::f32 : precision::f64;
 
 constexpr std::size_t size_of(precision type) { return type == precision::f32 ? 4 : 8; }
-constexpr std::string_view name_of(precision type) { return type == precision::f32 ? "f32" : "f64"; }
+constexpr std::string_view name_of(precision type) {
+    return type == precision::f32 ? "f32" : "f64";
+}
 
 /// Calls `function` with a value of the C++ type that `type` stands for.
 template <typename Function>
@@ -63,8 +65,8 @@ struct operands {
 
     /// Whether every row of B and C starts at a multiple of `bytes`.
     bool aligned_to(std::size_t bytes, precision type) const {
-        const auto bits = reinterpret_cast<std::uintptr_t>(b) | reinterpret_cast<std::uintptr_t>(c) |
-                          (ldb | ldc) * size_of(type);
+        const auto bits = reinterpret_cast<std::uintptr_t>(b) |
+                          reinterpret_cast<std::uintptr_t>(c) | (ldb | ldc) * size_of(type);
         return bits % bytes == 0;
     }
 };

@@ -37,8 +37,8 @@ std::shared_ptr<Logger> make_nvtx_logger() {
 }
 
 std::shared_ptr<Logger> make_roctx_logger() {
-    const detail::shared_library roctx("ROCTX", {"librocprofiler-sdk-roctx.so.1", "libroctx64.so.4"},
-                                       detail::rocm_folders());
+    const detail::shared_library roctx(
+        "ROCTX", {"librocprofiler-sdk-roctx.so.1", "libroctx64.so.4"}, detail::rocm_folders());
     return std::make_shared<RangeLogger>(roctx, "roctxRangePushA", "roctxRangePop");
 }
 

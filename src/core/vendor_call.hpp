@@ -21,7 +21,9 @@ class vendor_call {
 public:
     vendor_call() = default;
     vendor_call(const vendor_library& vendor, const char* name)
-        : vendor_(&vendor), name_(name), function_(vendor.library.function<int(Arguments...)>(name)) {}
+        : vendor_(&vendor),
+          name_(name),
+          function_(vendor.library.function<int(Arguments...)>(name)) {}
 
     void operator()(Arguments... arguments) const { check(function_(arguments...)); }
 

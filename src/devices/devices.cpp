@@ -47,7 +47,8 @@ constexpr std::array<backend_entry, 5> backends{{
     {"cuda", true, usable_gpus<vendor::cuda>, create_device<CudaExecutor>},
     {"hip", true, usable_gpus<vendor::hip>, create_device<HipExecutor>},
     {"omp", false, one, create_host<OmpExecutor>},
-    {"opencl", true, [] { return static_cast<int>(detail::loaded<detail::opencl_api>().devices.size()); },
+    {"opencl", true,
+     [] { return static_cast<int>(detail::loaded<detail::opencl_api>().devices.size()); },
      create_device<OpenclExecutor>},
     {"reference", false, one, create_host<ReferenceExecutor>},
 }};
@@ -72,7 +73,8 @@ std::vector<backend_info> list_backends() {
         auto& info = list.emplace_back(backend_info{std::string(backend.name), {}, {}});
         try {
             for (int device = 0, count = backend.count(); device < count; ++device) {
-                const auto name = backend.numbered ? fmt::format("{}:{}", backend.name, device) : info.name;
+                const auto name =
+                    backend.numbered ? fmt::format("{}:{}", backend.name, device) : info.name;
                 info.devices.push_back({name, backend.create(device)->get_properties()});
             }
         } catch (const std::exception& error) {
@@ -94,7 +96,8 @@ std::shared_ptr<Executor> make_executor(std::string_view name) {
         if (backend.numbered && error == std::errc() && end == last) return backend.create(device);
     }
     throw std::invalid_argument(fmt::format(
-        "there is no device '{}'; use auto, reference, omp, cuda[:N], hip[:N] or opencl[:N]", name));
+        "there is no device '{}'; use auto, reference, omp, cuda[:N], hip[:N] or opencl[:N]",
+        name));
 }
 
 }  // namespace sumac

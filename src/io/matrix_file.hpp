@@ -6,7 +6,8 @@
 #include <filesystem>
 #include <vector>
 
-// Matrices in files. Every failure throws std::runtime_error with the file, the place and the cause.
+// Matrices in files. Every failure throws std::runtime_error with the file, the place and the
+// cause.
 namespace sumac::detail {
 
 /// Row-major.

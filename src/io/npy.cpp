@@ -32,7 +32,8 @@ double decode_half(const char* bytes, bool swapped) {
     const int exponent = bits >> 10 & 31;
     const int fraction = bits & 1023;
     const double not_finite = fraction == 0 ? HUGE_VAL : std::nan("");
-    const double finite = std::ldexp(fraction + (exponent > 0 ? 1024 : 0), std::max(exponent, 1) - 25);
+    const double finite =
+        std::ldexp(fraction + (exponent > 0 ? 1024 : 0), std::max(exponent, 1) - 25);
     return (bits >> 15 ? -1 : 1) * (exponent == 31 ? not_finite : finite);
 }
 
@@ -72,14 +73,16 @@ std::string_view header_value(std::string_view header, std::string_view key) {
 
 std::vector<std::size_t> parse_shape(std::string_view tuple) {
     std::string text(tuple);
-    std::replace_if(text.begin(), text.end(), [](char c) { return c == ',' || c == 'L'; }, ' ');
+    std::replace_if(
+        text.begin(), text.end(), [](char c) { return c == ',' || c == 'L'; }, ' ');
     text_lines lines(text);
     lines.next();
     std::vector<std::size_t> shape;
     for (const auto word : lines.words()) shape.push_back(parse_count(word));
     if (shape.size() == 1) shape.push_back(1);
     if (shape.size() != 2) {
-        throw FormatError(fmt::format("the array has {} dimensions, but must have 2", shape.size()));
+        throw FormatError(
+            fmt::format("the array has {} dimensions, but must have 2", shape.size()));
     }
     return shape;
 }
@@ -98,13 +101,15 @@ void read_npy(std::string_view bytes, MatrixSink& sink) {
     if (version < 1 || version > 3) {
         throw FormatError(fmt::format("the format's version is {}, but must be 1 to 3", version));
     }
-    const double length = version == 1 ? decode<std::uint16_t>(take(bytes, 2).data(), !little_endian)
-                                       : decode<std::uint32_t>(take(bytes, 4).data(), !little_endian);
+    const double length = version == 1
+                              ? decode<std::uint16_t>(take(bytes, 2).data(), !little_endian)
+                              : decode<std::uint32_t>(take(bytes, 4).data(), !little_endian);
     const auto header = take(bytes, static_cast<std::size_t>(length));
     const auto type = parse_type(header_value(header, "descr"));
     const auto shape = parse_shape(header_value(header, "shape"));
     const auto order = header_value(header, "fortran_order");
-    if (order != "True" && order != "False") throw FormatError("the header's order is " + quoted(order));
+    if (order != "True" && order != "False")
+        throw FormatError("the header's order is " + quoted(order));
 
     std::size_t count = 0;
     if (__builtin_mul_overflow(shape[0], shape[1], &count) || count != bytes.size() / type.bytes ||
@@ -132,7 +137,8 @@ std::string npy_header(std::size_t rows, std::size_t cols, precision type) {
     const auto dictionary =
         fmt::format("{{'descr': '{}f{}', 'fortran_order': False, 'shape': ({}, {}), }}",
                     little_endian ? '<' : '>', size_of(type), rows, cols);
-    return fmt::format("{}{}{}{}{}{:<{}}\n", magic, '\1', '\0', length, '\0', dictionary, length - 1);
+    return fmt::format("{}{}{}{}{}{:<{}}\n", magic, '\1', '\0', length, '\0', dictionary,
+                       length - 1);
 }
 
 }  // namespace sumac::detail

@@ -97,7 +97,8 @@ std::size_t parse_count(std::string_view word) {
 std::string quoted(std::string_view word) {
     constexpr std::size_t longest = 40;
     std::string text(word.substr(0, longest));
-    std::replace_if(text.begin(), text.end(), [](unsigned char c) { return !std::isprint(c); }, '?');
+    std::replace_if(
+        text.begin(), text.end(), [](unsigned char c) { return !std::isprint(c); }, '?');
     return "'" + text + (word.size() > longest ? "...'" : "'");
 }
 

@@ -25,8 +25,8 @@ bool starts_with_banner(std::string_view text) {
 void require_words(const text_lines& lines, std::size_t count, std::string_view what) {
     if (lines.words().size() != count) {
         for (const auto word : lines.words()) parse_real(word);  // names a better cause, if any
-        throw FormatError(fmt::format("expected {}, but found {} value{}", what, lines.words().size(),
-                                      lines.words().size() == 1 ? "" : "s"));
+        throw FormatError(fmt::format("expected {}, but found {} value{}", what,
+                                      lines.words().size(), lines.words().size() == 1 ? "" : "s"));
     }
 }
 
@@ -51,7 +51,8 @@ public:
 private:
     void read_banner() {
         std::string banner;
-        while (!starts_with_banner(text_lines(banner).rest())) banner = lower_case(lines_.take_line());
+        while (!starts_with_banner(text_lines(banner).rest()))
+            banner = lower_case(lines_.take_line());
         std::string tag, object, format, field, symmetry;
         std::istringstream(banner) >> tag >> object >> format >> field >> symmetry;
         const auto require = [](const std::string& word, std::initializer_list<const char*> known) {
@@ -112,7 +113,8 @@ private:
     void read_array() {
         // Half of the entries at least are in the file, at two characters each.
         if (cols_ > 0 && rows_ > (lines_.rest().size() + cols_ + 1) / cols_) {
-            throw FormatError(fmt::format("the file is too short for {} x {} values", rows_, cols_));
+            throw FormatError(
+                fmt::format("the file is too short for {} x {} values", rows_, cols_));
         }
         sink_.shape(rows_, cols_);
         for (std::size_t col = 0; col < cols_ && rows_ > 0; ++col) {
@@ -167,8 +169,9 @@ void read_text_matrix(std::string_view text, bool require_banner, MatrixSink& si
         if (starts_with_banner(lines.rest())) return matrix_market_reader(lines, sink).read();
         if (require_banner) {
             lines.next();
-            throw FormatError("expected a banner such as "
-                              "'%%MatrixMarket matrix coordinate real general'");
+            throw FormatError(
+                "expected a banner such as "
+                "'%%MatrixMarket matrix coordinate real general'");
         }
         read_table(lines, sink);
     } catch (const FormatError& error) {

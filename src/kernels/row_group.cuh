@@ -27,7 +27,7 @@ DEVICE const TABLE int* open_tables(const GLOBAL int* tables, unsigned words, SH
 }
 
 /// One lane's values of a block whose rows lie `pitch` apart.
-DEVICE void read_block(coefficient a[HEIGHT], const TABLE coefficient* from, int pitch) {
+DEVICE void read_block(coefficient* a, const TABLE coefficient* from, int pitch) {
     if (VALUE_LANES == 1 && HEIGHT * REAL_BYTES % 16 == 0) {
         from = (const TABLE coefficient*)ASSUME_ALIGNED(from);
     }

@@ -51,7 +51,8 @@ double stopwatch::device_median(const work& one, int runs) {
     if (once(one) < short_seconds) {
         // Keeps the device busy while the host queues the runs, so that they time the device alone.
         if (!ballast_) ballast_ = allocate_owned(backend_, ballast_bytes);
-        for (int i = 0; i < ballast_passes; ++i) backend_.set_bytes(ballast_.get(), 0, ballast_bytes);
+        for (int i = 0; i < ballast_passes; ++i)
+            backend_.set_bytes(ballast_.get(), 0, ballast_bytes);
         runs *= short_runs_factor;
         one();  // brings the operands back into the cache
     }

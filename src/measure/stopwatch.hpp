@@ -17,7 +17,8 @@ public:
     /// The median seconds of at least `runs` calls, after a warm-up.
     double median(const work& one, int runs = 7) { return medians({one}, runs).front(); }
 
-    /// The same for each. On a CPU their runs take turns, since its speed drifts with its neighbours.
+    /// The same for each. On a CPU their runs take turns, since its speed drifts with its
+    /// neighbours.
     std::vector<double> medians(const std::vector<work>& all, int runs = 7);
 
 private:

@@ -54,7 +54,8 @@ owned_memory upload(const Backend& backend, const std::vector<double>& values, p
     auto memory = allocate_owned(backend, values.size() * size_of(type));
     with_type(type, [&](auto zero) {
         const std::vector<decltype(zero)> rounded(values.begin(), values.end());
-        if (!values.empty()) backend.copy({memory.get(), rounded.data(), values.size() * sizeof zero});
+        if (!values.empty())
+            backend.copy({memory.get(), rounded.data(), values.size() * sizeof zero});
         backend.synchronize();
     });
     return memory;
@@ -77,7 +78,8 @@ workload::workload(const Backend& backend, const product& task, std::size_t n)
     tolerance_ = upload(backend, tolerances(task, b, c, period), task.type);
     // With beta = 0, NaN shows both an entry that is not written and one that is read.
     c_block_ = upload(backend, task.beta == 0 ? std::vector(c.size(), std::nan("")) : c, task.type);
-    backend.probe().repeat({b_.get(), k, n, period, task.type}, upload(backend, b, task.type).get());
+    backend.probe().repeat({b_.get(), k, n, period, task.type},
+                           upload(backend, b, task.type).get());
 }
 
 bool workload::check(const std::function<void()>& run) const {

@@ -27,7 +27,8 @@ footprint footprint_of(char name, const any_view& view, std::size_t size) {
     const auto first = reinterpret_cast<std::uintptr_t>(view.data);
     if (view.rows == 0 || view.cols == 0) return {first, first, 0, 0, 0};
     if (first == 0 || (first & (size - 1)) != 0) {
-        refuse("{} is at address {}, which is null or not aligned to its elements", name, view.data);
+        refuse("{} is at address {}, which is null or not aligned to its elements", name,
+               view.data);
     }
     std::uintptr_t end = 0;
     if (__builtin_mul_overflow(view.rows - 1, view.ld, &end) ||
@@ -61,7 +62,8 @@ operands checked_operands(const product& task, const any_view& b, const any_view
     if (b.cols != c.cols) refuse("B has {} columns, but C has {}", b.cols, c.cols);
     const auto size = size_of(task.type);
     const auto in = footprint_of('B', b, size);
-    if (overlap(in, footprint_of('C', c, size))) refuse("B and C overlap; give C memory of its own");
+    if (overlap(in, footprint_of('C', c, size)))
+        refuse("B and C overlap; give C memory of its own");
     return {b.data, b.ld, const_cast<void*>(c.data), c.ld, b.cols};
 }
 

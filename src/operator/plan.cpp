@@ -23,8 +23,8 @@ product checked_product(const csr_matrix& a, double alpha, double beta, precisio
             fmt::format("alpha and beta must be finite, but are {} and {}", alpha, beta));
     }
     if (!(options.tuning_budget >= 0)) {
-        throw std::invalid_argument(
-            fmt::format("the tuning budget is {} seconds, but must be 0 or more", options.tuning_budget));
+        throw std::invalid_argument(fmt::format(
+            "the tuning budget is {} seconds, but must be 0 or more", options.tuning_budget));
     }
     return {scaled(a, alpha, type), beta == 0 ? 0.0 : beta, type, options.columns};
 }
@@ -51,8 +51,13 @@ tuning_key tuning_key_of(const Backend& backend, const csr_matrix& a, const prod
 }
 
 tuning_entry entry_of(tuning_key key, const product& task, const tuning_result& result) {
-    return {std::move(key), task.columns > 0 ? task.columns : result.n, result.winner.spec.to_string(),
-            result.winner.seconds, std::size_t(task.a.rows), std::size_t(task.a.cols), task.a.nnz()};
+    return {std::move(key),
+            task.columns > 0 ? task.columns : result.n,
+            result.winner.spec.to_string(),
+            result.winner.seconds,
+            std::size_t(task.a.rows),
+            std::size_t(task.a.cols),
+            task.a.nnz()};
 }
 
 plan::plan(std::shared_ptr<const Executor> exec, const csr_matrix& a, double alpha, double beta,
@@ -73,7 +78,8 @@ plan::plan(std::shared_ptr<const Executor> exec, const csr_matrix& a, double alp
 bool plan::build_tuned(const csr_matrix& a, const plan_options& options) {
     const auto key = tuning_key_of(backend_, a, task_);
     std::optional<tuning_entry> winner;
-    with_database(options, [&](const auto& database) { winner = database.find(key, task_.columns); });
+    with_database(options,
+                  [&](const auto& database) { winner = database.find(key, task_.columns); });
     if (!winner && options.tuning_budget > 0) {
         winner = entry_of(key, task_, tune(backend_, task_, options.tuning_budget));
         // Ranks that tuned at the same time all take the winner that was stored first.

@@ -30,7 +30,8 @@ public:
         : factory_(backend.kernels()), task_(task), budget_(budget_seconds), watch_(backend) {
         const std::size_t largest = default_columns(backend, task);
         // The application may hold most of the memory.
-        for (auto n = task.columns > 0 ? std::min(task.columns, largest) : largest; !scratch_; n /= 2) {
+        for (auto n = task.columns > 0 ? std::min(task.columns, largest) : largest; !scratch_;
+             n /= 2) {
             try {
                 scratch_ = std::make_unique<workload>(backend, task, n);
             } catch (const AllocationError&) {
@@ -61,7 +62,8 @@ private:
 
     /// Leaves time for the final round.
     bool has_time(double seconds) const {
-        return elapsed() + seconds + 1.5 * static_cast<double>(finalists_) * trial_seconds_ < budget_;
+        return elapsed() + seconds + 1.5 * static_cast<double>(finalists_) * trial_seconds_ <
+               budget_;
     }
 
     void enqueue(const std::vector<kernel_spec>& specs) {
@@ -111,19 +113,22 @@ private:
         std::stable_sort(leaders_.begin() + 1, leaders_.end(),
                          [](auto& x, auto& y) { return x.result.seconds < y.result.seconds; });
         if (leaders_.size() > finalists_) leaders_.pop_back();
-        trial_seconds_ = std::min(trial_seconds_ > 0 ? trial_seconds_ : budget_, elapsed() - started);
+        trial_seconds_ =
+            std::min(trial_seconds_ > 0 ? trial_seconds_ : budget_, elapsed() - started);
     }
 
     const kernel_spec& leader() const {
         return std::min_element(trials_.begin(), trials_.end(),
-                                [](auto& x, auto& y) { return x.seconds < y.seconds; })->spec;
+                                [](auto& x, auto& y) { return x.seconds < y.seconds; })
+            ->spec;
     }
 
     /// The fastest of many was partly lucky, so the leaders run again.
     trial final_round() {
         if (leaders_.size() == 1) return trials_.front();
         std::vector<stopwatch::work> field;
-        for (auto& one : leaders_) field.emplace_back([&] { one.kernel->launch(scratch_->args()); });
+        for (auto& one : leaders_)
+            field.emplace_back([&] { one.kernel->launch(scratch_->args()); });
         const auto seconds = watch_.medians(field);
         std::size_t best = 0;
         for (std::size_t i = 1; i < seconds.size(); ++i) {
@@ -147,8 +152,8 @@ private:
     std::set<std::string> seen_;
     std::vector<trial> trials_;
     std::vector<contender> leaders_;  // the cost model's pick, and then the fastest others
-    double trial_seconds_ = 0;  // the quickest check and timing so far
-    double step_seconds_ = 0;   // to build a batch and try one of it
+    double trial_seconds_ = 0;        // the quickest check and timing so far
+    double step_seconds_ = 0;         // to build a batch and try one of it
 };
 
 }  // namespace

@@ -106,7 +106,12 @@ tuning_entry read_entry(sqlite3_stmt* row) {
         return static_cast<std::size_t>(sqlite3_column_int64(row, column));
     };
     return {{text(0), text(1), sqlite3_column_double(row, 2), text(3), text(4)},
-            count(5), text(6), sqlite3_column_double(row, 7), count(8), count(9), count(10)};
+            count(5),
+            text(6),
+            sqlite3_column_double(row, 7),
+            count(8),
+            count(9),
+            count(10)};
 }
 
 }  // namespace
@@ -125,8 +130,9 @@ std::vector<tuning_entry> tuning_database::select(const tuning_key* key) const {
     if (database.version() == 0) return found;
     const std::string all = "SELECT * FROM winners ";
     const auto query =
-        key ? database.prepare(all + "WHERE (content, precision, beta, device, compiler) = (?, ?, ?, ?, ?)",
-                               key->content, key->precision, key->beta, key->device, key->compiler)
+        key ? database.prepare(
+                  all + "WHERE (content, precision, beta, device, compiler) = (?, ?, ?, ?, ?)",
+                  key->content, key->precision, key->beta, key->device, key->compiler)
             : database.prepare(all + "ORDER BY device, m, k, nnz, precision, beta, n");
     while (database.step(query)) found.push_back(read_entry(query.get()));
     return found;
@@ -139,9 +145,8 @@ std::optional<tuning_entry> tuning_database::find(const tuning_key& key, std::si
     const auto distance = [&](const tuning_entry& entry) {
         return std::abs(std::log2(static_cast<double>(entry.n)) - (n == 0 ? 64 : std::log2(n)));
     };
-    const auto nearest = std::min_element(found.begin(), found.end(), [&](auto& x, auto& y) {
-        return distance(x) < distance(y);
-    });
+    const auto nearest = std::min_element(
+        found.begin(), found.end(), [&](auto& x, auto& y) { return distance(x) < distance(y); });
     if (nearest == found.end() || (n > 0 && distance(*nearest) > 2)) return std::nullopt;
     return *nearest;
 }

@@ -15,7 +15,8 @@ namespace detail {
 
 template <typename T>
 csr_matrix to_csr(const sparse_matrix<T>& matrix) {
-    if (matrix.rows > max_extent || matrix.cols > max_extent || matrix.entries.size() > max_entries) {
+    if (matrix.rows > max_extent || matrix.cols > max_extent ||
+        matrix.entries.size() > max_entries) {
         throw std::invalid_argument(fmt::format(
             "A is {} x {} with {} entries, but the limits are {} each way and {} entries",
             matrix.rows, matrix.cols, matrix.entries.size(), max_extent, max_entries));
@@ -87,7 +88,8 @@ std::size_t bytes_per_column(const product& task) {
 }
 
 std::string content_hash(const csr_matrix& a) {
-    return digest({std::to_string(a.cols), bytes_of(a.starts), bytes_of(a.columns), bytes_of(a.values)});
+    return digest(
+        {std::to_string(a.cols), bytes_of(a.starts), bytes_of(a.columns), bytes_of(a.values)});
 }
 
 }  // namespace detail

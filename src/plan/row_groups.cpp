@@ -13,7 +13,11 @@ constexpr std::size_t rows_per_column = 96;
 class row_grouper {
 public:
     explicit row_grouper(const pattern& a)
-        : a_(a), by_column_(transposed(a)), first_free_(a.cols), in_group_(a.cols), taken_(a.rows),
+        : a_(a),
+          by_column_(transposed(a)),
+          first_free_(a.cols),
+          in_group_(a.cols),
+          taken_(a.rows),
           shared_(a.rows) {}
 
     row_group next_group(int size) {

@@ -32,9 +32,11 @@ column_range column_balancer::take(std::size_t member, std::size_t most) {
     auto count = std::min(left_.count, most);
     if (others_rate > 0) {
         const auto left = static_cast<double>(left_.count);
-        const auto share = static_cast<std::size_t>(left * mine.rate / (mine.rate + others_rate) / 2);
+        const auto share =
+            static_cast<std::size_t>(left * mine.rate / (mine.rate + others_rate) / 2);
         count = std::min(count, std::max(round_up(share, grain), least_));
-        if (static_cast<double>(mine.pending + count) * others_rate > (left + others_pending) * mine.rate) {
+        if (static_cast<double>(mine.pending + count) * others_rate >
+            (left + others_pending) * mine.rate) {
             count = 0;
         }
     }
@@ -50,7 +52,8 @@ void column_balancer::finished(std::size_t member, std::size_t columns, double n
     mine.pending -= columns;
     mine.done += columns;
     // Averages the times, so that one chunk that seems to take none cannot run away with the rate.
-    const double seconds = (now - std::exchange(mine.last_finish, now)) / static_cast<double>(columns);
+    const double seconds =
+        (now - std::exchange(mine.last_finish, now)) / static_cast<double>(columns);
     if (mine.rate > 0) mine.rate = 2 / (1 / mine.rate + seconds);
 }
 

@@ -10,7 +10,8 @@ namespace sumac {
 
 template <typename T>
 HostOperator<T>::HostOperator(const std::vector<std::shared_ptr<const Executor>>& executors,
-                              const sparse_matrix<T>& a, T alpha, T beta, const plan_options& options) {
+                              const sparse_matrix<T>& a, T alpha, T beta,
+                              const plan_options& options) {
     if (executors.empty()) throw std::invalid_argument("a HostOperator was given no executor");
     const auto matrix = detail::to_csr(a);
     detail::product task;

@@ -41,7 +41,8 @@ public:
           m_(plan_->task().a.rows),
           k_(plan_->task().a.cols),
           chunk_columns_(std::max<std::size_t>(chunk_bytes / size_ / (m_ + k_) / 64, 1) * 64),
-          copy_threads_(std::min(plan_->executor()->get_master()->get_properties().compute_units, 8)) {
+          copy_threads_(
+              std::min(plan_->executor()->get_master()->get_properties().compute_units, 8)) {
         for (auto& slot : slots_) slot.on_device = allocate_owned(*up_, slot_bytes());
     }
 
@@ -93,7 +94,8 @@ private:
     }
 
     copy_region b_region(const operands& to, const operands& from) const {
-        return {const_cast<void*>(to.b), from.b, from.n * size_, k_, to.ldb * size_, from.ldb * size_};
+        return {const_cast<void*>(to.b), from.b,          from.n * size_, k_,
+                to.ldb * size_,          from.ldb * size_};
     }
 
     copy_region c_region(const operands& to, const operands& from) const {
@@ -131,7 +133,8 @@ private:
 
     std::size_t finish(slot& chunk, bool staged) {
         // The driver's own wait spins, and would take a core from a member on the CPU.
-        while (!chunk.downloaded->is_complete()) std::this_thread::sleep_for(std::chrono::microseconds(10));
+        while (!chunk.downloaded->is_complete())
+            std::this_thread::sleep_for(std::chrono::microseconds(10));
         chunk.downloaded.reset();
         if (staged) copy_on_host(c_region(chunk.host, in_buffer(chunk.pinned, chunk.host.n)));
         return chunk.host.n;

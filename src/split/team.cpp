@@ -46,7 +46,8 @@ std::vector<double> team::alone(std::size_t member) const {
     return rates;
 }
 
-double team::run_part(const operands& host, column_range columns, const std::vector<double>& rates) {
+double team::run_part(const operands& host, column_range columns,
+                      const std::vector<double>& rates) {
     const auto start = std::chrono::steady_clock::now();
     const auto now = [&] {
         return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
@@ -76,7 +77,8 @@ double team::run_part(const operands& host, column_range columns, const std::vec
 column_range team::explore(const operands& host) {
     column_range left{0, host.n};
     const auto rate_of = [&](std::size_t fraction, const std::vector<double>& rates) {
-        const column_range part{left.first, std::min(round_up(host.n / fraction + 1, 64), left.count)};
+        const column_range part{left.first,
+                                std::min(round_up(host.n / fraction + 1, 64), left.count)};
         left = {left.first + part.count, left.count - part.count};
         return static_cast<double>(part.count + 1) / run_part(host, part, rates);
     };
@@ -94,7 +96,9 @@ std::vector<std::size_t> team::run(const operands& host) {
     std::fill(done_.begin(), done_.end(), 0);
     if (host.n == 0 || task_.a.rows == 0) return done_;
 
-    const auto seconds = [&](std::size_t i) { return latencies_[i] + static_cast<double>(host.n) / rates_[i]; };
+    const auto seconds = [&](std::size_t i) {
+        return latencies_[i] + static_cast<double>(host.n) / rates_[i];
+    };
     std::size_t soonest = 0;
     bool staged = false;
     for (std::size_t i = 0; i < members_.size(); ++i) {

@@ -16,7 +16,9 @@ using testing::HasSubstr;
 class Command : public testing::Test {
 protected:
     Command() {
-        folder.write("a.mtx", "%%MatrixMarket matrix coordinate real general\n2 3 4\n1 1 1\n1 2 2\n2 2 -1\n2 3 3\n");
+        folder.write(
+            "a.mtx",
+            "%%MatrixMarket matrix coordinate real general\n2 3 4\n1 1 1\n1 2 2\n2 2 -1\n2 3 3\n");
         detail::write_dense<double>(folder / "b.npy", {3, 2, {1, 2, 3, 4, 5, 6}});
         detail::write_dense<float>(folder / "old.mtx", {2, 2, {1, 2, 3, 4}});
     }
@@ -28,7 +30,9 @@ protected:
         return result.out;
     }
 
-    std::vector<double> values(const char* name) const { return detail::read_dense<double>(folder / name).values; }
+    std::vector<double> values(const char* name) const {
+        return detail::read_dense<double>(folder / name).values;
+    }
 
     scratch_folder folder;
     scoped_variable cache{"SUMAC_CACHE_DIR", (folder / "cache").c_str()};
@@ -45,14 +49,17 @@ TEST_F(Command, AppliesOnEveryDeviceThatItLists) {
 }
 
 TEST_F(Command, UpdatesCInPlaceOnSeveralDevices) {
-    succeeds("apply a.mtx b.npy -o old.mtx --alpha -2 --beta 10 --c old.mtx --precision f32 --device auto,reference");
+    succeeds(
+        "apply a.mtx b.npy -o old.mtx --alpha -2 --beta 10 --c old.mtx --precision f32 --device "
+        "auto,reference");
     EXPECT_THAT(values("old.mtx"), ElementsAre(-4, 0, 6, 12));
 }
 
 TEST_F(Command, BadInputGetsOneLineAndLeavesTheOutput) {
     folder.write("cut.npy", read_file(folder / "b.npy").substr(0, 140));
     const auto output = folder.write("c.npy", "precious");
-    for (const auto& [arguments, words] : std::initializer_list<std::pair<std::string, std::string>>{
+    for (const auto& [arguments, words] :
+         std::initializer_list<std::pair<std::string, std::string>>{
              {"apply absent.mtx b.npy -o c.npy", "absent.mtx: No such file"},
              {"apply a.mtx cut.npy -o c.npy", "cut.npy: the header declares 3 x 2"},
              {"apply a.mtx old.mtx -o c.npy", "old.mtx has 2 rows, but a.mtx has 3 columns"},
@@ -78,14 +85,17 @@ TEST_F(Command, BenchWritesARowForEachOperator) {
     std::filesystem::copy(folder / "a.mtx", folder / "x,y.v2.mtx");
     EXPECT_THAT(succeeds("bench a.mtx x,y.v2.mtx --device omp --n 2048 --beta 1 --csv out.csv"),
                 HasSubstr("Geometric mean of time / floor"));
-    EXPECT_THAT(read_file(folder / "out.csv"),
-                testing::MatchesRegex("operator,device,precision,m,k,nnz,beta,n,kernel,plan_ms,time_us,floor_us,blas_us\n"
-                                      "a,omp,f64,2,3,4,1,2048,[^,]+(,[0-9.]+){3},[0-9.na]+\n\"x,y.v2\",omp,.*\n"));
+    EXPECT_THAT(
+        read_file(folder / "out.csv"),
+        testing::MatchesRegex(
+            "operator,device,precision,m,k,nnz,beta,n,kernel,plan_ms,time_us,floor_us,blas_us\n"
+            "a,omp,f64,2,3,4,1,2048,[^,]+(,[0-9.]+){3},[0-9.na]+\n\"x,y.v2\",omp,.*\n"));
 }
 
 TEST_F(Command, InspectShowsATunedKernelUntilTheCacheIsCleared) {
     succeeds("tune a.mtx --device omp --n 40 --budget 0.2");
-    EXPECT_THAT(succeeds("cache list"), ContainsRegex("1 tuned\n.* 2 x 3, nnz 4, f64, beta 0, n 40"));
+    EXPECT_THAT(succeeds("cache list"),
+                ContainsRegex("1 tuned\n.* 2 x 3, nnz 4, f64, beta 0, n 40"));
     const auto shown = succeeds("inspect a.mtx --device omp --n 40");
     for (const char* words : {"2 x 3", "66.7%", "|## |\n  | ##|", "won the tuning", "floor "}) {
         EXPECT_THAT(shown, HasSubstr(words));

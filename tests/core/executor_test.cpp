@@ -18,7 +18,8 @@ class ExecutorTest : public OnEveryExecutor {};
 constexpr std::size_t too_many = std::size_t{1} << 56;
 
 TEST_P(ExecutorTest, DescribesItself) {
-    EXPECT_THAT(exec->get_description(), testing::StartsWith(GetParam().substr(0, GetParam().find('_'))));
+    EXPECT_THAT(exec->get_description(),
+                testing::StartsWith(GetParam().substr(0, GetParam().find('_'))));
     EXPECT_GT(exec->get_properties().compute_units, 0);
     EXPECT_GT(exec->get_properties().memory_bytes, 0);
     EXPECT_EQ(exec->get_master(), exec->get_master()->get_master());
@@ -110,7 +111,8 @@ TEST_P(ExecutorTest, ATemporaryCloneHandsChangesBack) {
 }
 
 TEST_P(ExecutorTest, TheHostSeesAKernelsResultWithOrWithoutACopy) {
-    const bool shared = on_host() || GetParam().ends_with("unified") || GetParam().ends_with("pinned");
+    const bool shared =
+        on_host() || GetParam().ends_with("unified") || GetParam().ends_with("pinned");
     EXPECT_EQ(exec->memory_accessible(host), shared);
     EXPECT_EQ(host->memory_accessible(exec), shared);
 
@@ -142,7 +144,8 @@ TEST_P(ExecutorTest, ATemporaryMayDieWhileWorkOnItIsQueued) {
     for (int i = 1; i <= 4; ++i) {
         array<float> b(exec, n);
         b.fill(static_cast<float>(i));
-        Operator<float>(exec, {1, 1, {{0, 0, 1}}}, 1, 1).apply({b.get_data(), 1, n}, {c.get_data(), 1, n});
+        Operator<float>(exec, {1, 1, {{0, 0, 1}}}, 1, 1)
+            .apply({b.get_data(), 1, n}, {c.get_data(), 1, n});
     }
     EXPECT_TRUE(c.to_vector() == std::vector<float>(n, 10));
 }
@@ -170,6 +173,15 @@ TEST_P(ExecutorTest, ObjectsOutliveTheCallersExecutor) {
     EXPECT_THAT(values.to_vector(), ElementsAre(4));
 }
 
+TEST_P(ExecutorTest, DiesAfterTuningWithTheKernelsThatCheckedTheTrials) {
+    if (!GetParam().ends_with("async"))
+        GTEST_SKIP() << "one variant that owns its stream is enough";
+    const std::weak_ptr<const Executor> watcher = exec;
+    Operator<float>(std::move(exec), {1, 1, {{0, 0, 2}}}, 1, 0,
+                    {.columns = 4096, .tuning_budget = 1e-3, .use_database = false});
+    EXPECT_TRUE(watcher.expired());
+}
+
 TEST_P(ExecutorTest, GlobalsDieSilentlyAtExit) {
     const auto result = run_program(scratch_folder(), "sumac_exit", GetParam());
     EXPECT_EQ(result.status, 0);
@@ -191,9 +203,13 @@ TEST_P(ExecutorTest, EventsMarkAndTimeTheQueue) {
 TEST_P(ExecutorTest, RunPicksTheFunctionForItsType) {
     std::string ran;
     exec->run([&](const std::shared_ptr<const OmpExecutor>&) { ran += "omp"; },
-              [&](const std::shared_ptr<const CudaExecutor>& gpu) { ran += gpu->get_device_id() ? "" : "cuda"; },
+              [&](const std::shared_ptr<const CudaExecutor>& gpu) {
+                  ran += gpu->get_device_id() ? "" : "cuda";
+              },
               [&](const std::shared_ptr<const HipExecutor>&) { ran += "hip"; },
-              [&](const std::shared_ptr<const OpenclExecutor>& cl) { ran += cl->get_queue() ? "opencl" : ""; },
+              [&](const std::shared_ptr<const OpenclExecutor>& cl) {
+                  ran += cl->get_queue() ? "opencl" : "";
+              },
               [&](const std::shared_ptr<const Executor>&) { ran += "reference"; });
     EXPECT_EQ(ran, GetParam().substr(0, GetParam().find('_')));
     EXPECT_THAT([&] { host->run([](const std::shared_ptr<const CudaExecutor>&) {}); },
@@ -202,7 +218,9 @@ TEST_P(ExecutorTest, RunPicksTheFunctionForItsType) {
 
 TEST_P(ExecutorTest, ALoggerSeesEachActivityAndApplyingOnlyLaunches) {
     struct Recorder : Logger {
-        void on_start(const activity& started) noexcept override { seen.emplace_back(started.what, started.bytes); }
+        void on_start(const activity& started) noexcept override {
+            seen.emplace_back(started.what, started.bytes);
+        }
         void on_finish(const activity& /*finished*/) noexcept override { ++finished; }
         std::vector<std::pair<activity::kind, std::size_t>> seen;
         std::size_t finished = 0;
@@ -211,14 +229,16 @@ TEST_P(ExecutorTest, ALoggerSeesEachActivityAndApplyingOnlyLaunches) {
     exec->add_logger(recorder);
     {
         array<double> values(exec, {1, 2});
-        Operator<double>(exec, {1, 1, {{0, 0, 2}}}).apply({values.get_data(), 1, 1}, {values.get_data() + 1, 1, 1});
+        Operator<double>(exec, {1, 1, {{0, 0, 2}}})
+            .apply({values.get_data(), 1, 1}, {values.get_data() + 1, 1, 1});
     }
     exec->remove_logger(recorder.get());
     exec->free(exec->alloc<int>(1));
     using kind = activity::kind;
     using testing::Pair;
-    EXPECT_THAT(recorder->seen, ElementsAre(Pair(kind::allocate, 16), Pair(kind::copy, 16), Pair(kind::plan, 0),
-                                            Pair(kind::launch, 16), Pair(kind::free, 0)));
+    EXPECT_THAT(recorder->seen,
+                ElementsAre(Pair(kind::allocate, 16), Pair(kind::copy, 16), Pair(kind::plan, 0),
+                            Pair(kind::launch, 16), Pair(kind::free, 0)));
     EXPECT_EQ(recorder->finished, 5);
 }
 
@@ -235,7 +255,8 @@ TEST(Devices, AreRefusedAtOnceIfTheyDoNotExist) {
         EXPECT_THAT([&] { HipUnifiedAllocator{id}; }, refusal);
     }
     for (const char* name : {"", "gpu", "cuda:", "cuda:0x", "omp:1"}) {
-        EXPECT_THAT([&] { make_executor(name); }, throws<std::invalid_argument>("use auto, reference"));
+        EXPECT_THAT([&] { make_executor(name); },
+                    throws<std::invalid_argument>("use auto, reference"));
     }
     EXPECT_THROW(OmpExecutor::create(0), std::invalid_argument);
 }

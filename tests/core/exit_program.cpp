@@ -19,9 +19,9 @@ int main(int /*argc*/, char** argv) {  // NOLINT(bugprone-exception-escape)
     const std::string_view variant = argv[1];
     if (variant == "cuda_async") {
         stream = sumac::cuda_stream{0, true};
-        exec = sumac::CudaExecutor::create(0, sumac::OmpExecutor::create(),
-                                           std::make_shared<sumac::CudaAsyncAllocator>(stream.get()),
-                                           stream.get());
+        exec = sumac::CudaExecutor::create(
+            0, sumac::OmpExecutor::create(),
+            std::make_shared<sumac::CudaAsyncAllocator>(stream.get()), stream.get());
     } else {
         exec = sumac::make_executor(variant.substr(0, variant.find('_')));
     }

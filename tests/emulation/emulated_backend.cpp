@@ -22,6 +22,10 @@ public:
     SimtDouble(const simt_target& target, compile_function compile)
         : target_(target), compile_(std::move(compile)) {}
 
+    SimtDouble(const SimtDouble&) = delete;
+    SimtDouble& operator=(const SimtDouble&) = delete;
+    ~SimtDouble() override { release_programs(); }
+
     std::string name() const override { return "emulated"; }
     const device_properties& properties() const override { return host_.properties(); }
     memory_space space() const override { return {}; }
@@ -53,15 +57,17 @@ public:
         const scratch_folder folder;
         const auto file = folder / "kernel.cpp";
         const auto library = folder / "kernel.so";
-        std::ofstream(file) << "#include \"emulated_device.cuh\"\n"
-                            << source.text(embedded::dialect_cuda)
-                            << "extern \"C\" void run(unsigned blocks, unsigned threads, void** values) {"
-                            << " emulated::run(" << source.entry << ", blocks, threads, values); }\n";
+        std::ofstream(file)
+            << "#include \"emulated_device.cuh\"\n"
+            << source.text(embedded::dialect_cuda)
+            << "extern \"C\" void run(unsigned blocks, unsigned threads, void** values) {"
+            << " emulated::run(" << source.entry << ", blocks, threads, values); }\n";
         const auto command =
             fmt::format("'{}' -std=c++17 -w -Wno-psabi -shared -fPIC -I'{}/emulation' '{}' -o '{}'",
                         SUMAC_TEST_COMPILER, SUMAC_TEST_FOLDER, file.string(), library.string());
         if (std::system(command.c_str()) != 0) throw std::runtime_error("failed: " + command);
-        run_ = shared_library("the kernel", {library}).function<void(unsigned, unsigned, void**)>("run");
+        run_ = shared_library("the kernel", {library})
+                   .function<void(unsigned, unsigned, void**)>("run");
     }
 
     void launch(const launch_shape& shape,
@@ -71,9 +77,7 @@ public:
         run_(shape.blocks, shape.threads, values.data());
     }
 
-    int configure(unsigned /*threads*/, std::size_t /*shared*/) override {
-        return 1;
-    }
+    int configure(unsigned /*threads*/, std::size_t /*shared*/) override { return 1; }
 
 private:
     void (*run_)(unsigned, unsigned, void**);
@@ -86,8 +90,9 @@ std::shared_ptr<Executor> make_simt_double(const simt_target& target, compile_fu
 }
 
 std::shared_ptr<Executor> make_emulated_gpu(const simt_target& target) {
-    return make_simt_double(
-        target, [](const kernel_source& source) { return std::make_unique<EmulatedProgram>(source); });
+    return make_simt_double(target, [](const kernel_source& source) {
+        return std::make_unique<EmulatedProgram>(source);
+    });
 }
 
 }  // namespace sumac::test

@@ -7,7 +7,8 @@
 
 namespace sumac::test {
 
-using compile_function = std::function<std::unique_ptr<detail::Program>(const detail::kernel_source&)>;
+using compile_function =
+    std::function<std::unique_ptr<detail::Program>(const detail::kernel_source&)>;
 
 /// A GPU with the host's memory, whose kernels go to `compile`.
 std::shared_ptr<Executor> make_simt_double(const detail::simt_target& target,

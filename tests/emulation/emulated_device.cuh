@@ -13,9 +13,7 @@
 #define __forceinline__ inline
 #define __launch_bounds__(threads)
 
-static struct {
-    unsigned x;
-} threadIdx, blockIdx, blockDim, gridDim;
+static struct { unsigned x; } threadIdx, blockIdx, blockDim, gridDim;
 
 extern "C" {
 alignas(128) char shared_memory[256 << 10] asm("stages");

@@ -15,12 +15,17 @@ using testing::ElementsAre;
 class OperatorTest : public OnEveryExecutor {
 protected:
     /// What depends only on the kernels need not run again for each allocator.
-    bool repeats_kernels() const { return !on_host() && GetParam().find("_plain") == std::string::npos && GetParam() != "opencl"; }
+    bool repeats_kernels() const {
+        return !on_host() && GetParam().find("_plain") == std::string::npos &&
+               GetParam() != "opencl";
+    }
 
     template <typename T>
     void check_random_product(unsigned seed) {
         std::mt19937 random(seed);
-        const auto pick = [&](auto... options) { return std::array{options...}[random() % sizeof...(options)]; };
+        const auto pick = [&](auto... options) {
+            return std::array{options...}[random() % sizeof...(options)];
+        };
         const auto m = 1 + random() % pick(4U, 30U, 150U);
         const auto k = 1 + random() % pick(4U, 30U, 150U);
         const double density = pick(0.02, 0.1, 0.5, 1.0);
@@ -42,7 +47,8 @@ class sparse_memory {
 public:
     explicit sparse_memory(std::size_t bytes)
         : bytes_(bytes),
-          data_(mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0)) {}
+          data_(mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
+                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0)) {}
     sparse_memory(const sparse_memory&) = delete;
     sparse_memory& operator=(const sparse_memory&) = delete;
     ~sparse_memory() { munmap(data_, bytes_); }
@@ -73,7 +79,8 @@ TEST_P(OperatorTest, RandomOperatorsAndLayoutsAreRight) {
 
 TEST_P(OperatorTest, EveryNUpTo130IsRight) {
     if (repeats_kernels()) GTEST_SKIP() << "the plain allocator's run covers these kernels";
-    for (const auto& a : {random_matrix<float>(7, 5, 0.6, 1), random_matrix<float>(60, 70, 0.9, 2)}) {
+    for (const auto& a :
+         {random_matrix<float>(7, 5, 0.6, 1), random_matrix<float>(60, 70, 0.9, 2)}) {
         const Operator<float> op(exec, a, 1, 1);
         for (std::size_t n = 0; n <= 130; ++n) ASSERT_TRUE(computes<float>(op, a, 1, 1, {n}));
     }
@@ -85,7 +92,8 @@ TEST_P(OperatorTest, EmptyRowsColumnsAndMatricesStillWriteC) {
                           sparse_matrix<double>{3, 0, {}}, sparse_matrix<double>{0, 3, {}},
                           sparse_matrix<double>{0, 0, {}}, sparse_matrix<double>{3000, 9, {}}}) {
         for (const double beta : {0.0, 0.5}) {
-            EXPECT_TRUE(computes<double>(Operator(exec, a, 1.0, beta), a, 1, beta, {70, 1, 3})) << a.rows;
+            EXPECT_TRUE(computes<double>(Operator(exec, a, 1.0, beta), a, 1, beta, {70, 1, 3}))
+                << a.rows;
         }
     }
 }
@@ -96,10 +104,12 @@ TEST_P(OperatorTest, AlphaZeroDoesNotReadB) {
 }
 
 TEST_P(OperatorTest, ConstantsAreKeptExactly) {
-    const std::vector<double> a{1e-300, 1.0 / 3, -0.0, 0.1, std::nextafter(0.1, 1), -5e-324, -1.7e308};
+    const std::vector<double> a{1e-300,  1.0 / 3, -0.0, 0.1, std::nextafter(0.1, 1),
+                                -5e-324, -1.7e308};
     const array<double> one(exec, {1.0});
     array<double> c(exec, a.size());
-    Operator<double>(exec, {a.data(), a.size(), 1}).apply({one.get_const_data(), 1, 1}, {c.get_data(), a.size(), 1});
+    Operator<double>(exec, {a.data(), a.size(), 1})
+        .apply({one.get_const_data(), 1, 1}, {c.get_data(), a.size(), 1});
     EXPECT_EQ(c.to_vector(), a);
 }
 
@@ -116,8 +126,9 @@ TEST_P(OperatorTest, OnePatternWithOtherValuesBetaOrPrecisionGetsItsOwnKernel) {
 
 TEST_P(OperatorTest, LargeOperatorsGetAKernel) {
     if (repeats_kernels()) GTEST_SKIP() << "the plain allocator's run covers these kernels";
-    for (const auto& a : {random_matrix<double>(400, 400, 1, 4), random_matrix<double>(2000, 6000, 20.0 / 6000, 5),
-                          random_matrix<double>(30, 5000, 0.4, 6), random_matrix<double>(4000, 20, 0.4, 7)}) {
+    for (const auto& a :
+         {random_matrix<double>(400, 400, 1, 4), random_matrix<double>(2000, 6000, 20.0 / 6000, 5),
+          random_matrix<double>(30, 5000, 0.4, 6), random_matrix<double>(4000, 20, 0.4, 7)}) {
         EXPECT_TRUE(computes<double>(Operator(exec, a), a, 1, 0, {70, 2})) << a.rows;
     }
 }
@@ -146,7 +157,8 @@ TEST_P(OperatorTest, OffsetsPass32Bits) {
     constexpr std::size_t n = 200;
     for (const auto& [rows, ld] : {std::pair{9U, 1U << 28}, {9U, 1U << 30}, {70U, 1U << 26}}) {
         const std::size_t count = std::size_t{rows - 1} * ld + 512;
-        const bool fits = GetParam() == "cuda_plain" && 8 * count < exec->get_properties().memory_bytes;
+        const bool fits =
+            GetParam() == "cuda_plain" && 8 * count < exec->get_properties().memory_bytes;
         if (!on_host() && !fits) GTEST_SKIP() << "this needs 35 GB of plain device memory";
         const sparse_memory mapped(on_host() ? 4 * count : 1);
         if (!mapped.get()) GTEST_SKIP() << "this system does not overcommit memory";
@@ -158,15 +170,18 @@ TEST_P(OperatorTest, OffsetsPass32Bits) {
         EXPECT_TRUE(computes<float>(exec, a, 1, 0, {n}, [&, ld = std::size_t{ld}](auto b, auto c) {
             for (std::size_t i = 0; i < b.rows; ++i) exec->copy(n, b.data + i * n, matrix + i * ld);
             op.apply({matrix, b.rows, n, ld}, {matrix + 256, c.rows, n, ld});
-            for (std::size_t i = 0; i < c.rows; ++i) exec->copy(n, matrix + 256 + i * ld, c.data + i * n);
+            for (std::size_t i = 0; i < c.rows; ++i)
+                exec->copy(n, matrix + 256 + i * ld, c.data + i * n);
         })) << op.kernel_name();
     }
 }
 
 TEST_P(OperatorTest, NPasses31Bits) {
     const std::size_t n = (std::size_t{1} << 31) + 100;
-    if ((GetParam() != "omp_avx2" && GetParam() != "cuda_plain") || exec->get_properties().memory_bytes < 10 * n) {
-        GTEST_SKIP() << "this takes 17 GB, so it runs on one CPU and one GPU variant that have room";
+    if ((GetParam() != "omp_avx2" && GetParam() != "cuda_plain") ||
+        exec->get_properties().memory_bytes < 10 * n) {
+        GTEST_SKIP()
+            << "this takes 17 GB, so it runs on one CPU and one GPU variant that have room";
     }
     const sparse_memory zeros(4 * n);
     array<float> allocated(exec, on_host() ? 0 : n), c(exec, n);
@@ -174,14 +189,16 @@ TEST_P(OperatorTest, NPasses31Bits) {
     const std::array<float, 3> last{1, 2, 3};
     exec->copy_from(host, 3, last.data(), b + n - 3);
     Operator<float>(exec, {1, 1, {{0, 0, 2}}}).apply({b, 1, n}, {c.get_data(), 1, n});
-    EXPECT_THAT(array<float>::view(exec, 3, c.get_data() + n - 3).to_vector(), ElementsAre(2, 4, 6));
+    EXPECT_THAT(array<float>::view(exec, 3, c.get_data() + n - 3).to_vector(),
+                ElementsAre(2, 4, 6));
 }
 
 TEST_P(OperatorTest, ViewsMayEndAtTheEndOfAPage) {
     if (!on_host()) GTEST_SKIP() << "compute-sanitizer checks this on a GPU";
     constexpr std::size_t half = 1 << 20;  // floats, before each guard page
     const sparse_memory memory(16 * half);
-    for (const int guard : {1, 3}) ASSERT_EQ(mprotect(memory.get() + guard * half, 4096, PROT_NONE), 0);
+    for (const int guard : {1, 3})
+        ASSERT_EQ(mprotect(memory.get() + guard * half, 4096, PROT_NONE), 0);
     const auto a = random_matrix<float>(5, 4, 1, 10);
     const Operator<float> op(exec, a, 1, 1);
     for (const std::size_t n : {1, 7, 15, 33, 200'001}) {
@@ -210,7 +227,9 @@ TEST_P(OperatorTest, ManyThreadsApplyOneOperatorAndGetTheSameBits) {
         std::vector<std::jthread> threads;
         threads.reserve(c.size());
         for (auto& mine : c) {
-            threads.emplace_back([&] { op.apply({b.get_const_data(), 40, n}, {mine.get_data(), 30, n}); });
+            threads.emplace_back([&] {
+                op.apply({b.get_const_data(), 40, n}, {mine.get_data(), 30, n});
+            });
         }
     }
     for (const auto& mine : c) EXPECT_TRUE(mine.to_vector() == c.front().to_vector());
@@ -220,13 +239,15 @@ TEST_P(OperatorTest, BlockKernelsTakeAnyShapeOnTheHostAlone) {
     const auto a = random_matrix<float>(13, 21, 0.7, 12);
     const Operator<float> op(exec, a, 2, -1);
     if (!on_host()) {
-        EXPECT_THAT([&] { op.for_blocks(8, 8, 8); }, throws<std::invalid_argument>("run on the CPU"));
+        EXPECT_THAT([&] { op.for_blocks(8, 8, 8); },
+                    throws<std::invalid_argument>("run on the CPU"));
         return;
     }
     EXPECT_THROW(op.for_blocks(8, 7, 8), std::invalid_argument);
     for (std::size_t n = 0; n <= 140; ++n) {
         const auto block = op.for_blocks(n, n + 3, n + 1);
-        ASSERT_TRUE(computes<float>(exec, a, 2, -1, {n, 3, 1, 1, 2}, [&](auto b, auto c) { block(b.data, c.data); }));
+        ASSERT_TRUE(computes<float>(exec, a, 2, -1, {n, 3, 1, 1, 2},
+                                    [&](auto b, auto c) { block(b.data, c.data); }));
     }
 }
 
@@ -234,7 +255,8 @@ TEST_P(OperatorTest, OperandsThatDoNotFitAreRefused) {
     const Operator op(exec, random_matrix<double>(2, 3, 1, 13));
     array<double> memory(exec, 100);
     double* at = memory.get_data();
-    const auto refuses = [&](matrix_view<const double> b, matrix_view<double> c, const char* words) {
+    const auto refuses = [&](matrix_view<const double> b, matrix_view<double> c,
+                             const char* words) {
         EXPECT_THAT([&] { op.apply(b, c); }, throws<std::invalid_argument>(words));
     };
     refuses({at, 4, 5}, {at + 50, 2, 5}, "B has 4 rows, but A has 3 columns");

@@ -46,7 +46,8 @@ TEST_F(Tuning, StoresAWinnerThatLaterPlansTakeOnEveryDevice) {
         const auto before = database.entries().size();
         const Operator<double> tuned(device, a, 1, 1, {.columns = 4096, .tuning_budget = 1.5});
         ASSERT_EQ(database.entries().size(), before + 1) << backend.name;
-        EXPECT_EQ(Operator<double>(device, a, 1, 1, {.columns = 4096}).kernel_name(), tuned.kernel_name());
+        EXPECT_EQ(Operator<double>(device, a, 1, 1, {.columns = 4096}).kernel_name(),
+                  tuned.kernel_name());
         // With beta = 1, a tuner that touched the user's C would show here.
         EXPECT_TRUE(computes<double>(tuned, a, 1, 1, {4096}));
         EXPECT_TRUE(computes<double>(tuned, a, 1, 1, {77, 1, 2, 1, 1}));
@@ -81,7 +82,9 @@ TEST_F(Tuning, ManyWritersShareANewDatabaseAndTheFirstWins) {
     {
         std::vector<std::jthread> writers;
         for (std::size_t i = 0; i < 8; ++i) {
-            writers.emplace_back([&, i] { database.store({{"a", "f64"}, 1 + i % 4, "first"}, false); });
+            writers.emplace_back([&, i] {
+                database.store({{"a", "f64"}, 1 + i % 4, "first"}, false);
+            });
         }
     }
     database.store({{"a", "f64"}, 1, "second"}, false);
@@ -97,7 +100,7 @@ TEST_F(Tuning, ReadsFormatOne) {
             device TEXT NOT NULL, compiler TEXT NOT NULL, n INTEGER NOT NULL, kernel TEXT NOT NULL,
             seconds REAL NOT NULL, m INTEGER NOT NULL, k INTEGER NOT NULL, nnz INTEGER NOT NULL,
             PRIMARY KEY (content, precision, beta, device, compiler, n));
-        INSERT INTO winners VALUES ('CONTENT_HASH', 'f64', 1.0, 'Bob''s GPU', 'c',
+        INSERT INTO winners VALUES ('db09530207199034ea8c6b7bfc7d156b', 'f64', 1.0, 'Bob''s GPU', 'c',
             1024, 'tiled stages=2', 0.5, 1, 2, 1);
         PRAGMA user_version = 1)");
     const auto content = content_hash(to_csr(sparse_matrix<double>{1, 2, {{0, 1, 0.25}}}));
@@ -119,7 +122,8 @@ TEST_F(Tuning, ANewerDatabaseIsNeitherUsedNorChanged) {
 
 TEST_F(Tuning, ADamagedDatabaseFailsNoPlanAndCanBeCleared) {
     folder.write("tuning.db", std::string(5000, 'x'));
-    EXPECT_THAT(kernel_for(1, 1, {.columns = 500, .tuning_budget = 0.1}), testing::Not(testing::IsEmpty()));
+    EXPECT_THAT(kernel_for(1, 1, {.columns = 500, .tuning_budget = 0.1}),
+                testing::Not(testing::IsEmpty()));
     database.clear();
     store("portable rows=4", 1000);
     EXPECT_EQ(kernel_for(1, 1), "portable rows=4");

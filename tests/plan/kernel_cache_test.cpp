@@ -15,7 +15,8 @@ using detail::kernel_cache;
 class KernelCache : public testing::Test {
 protected:
     /// Whether it had to compile.
-    static bool compiles(const kernel_cache& from, const std::string& compiler, const std::string& source) {
+    static bool compiles(const kernel_cache& from, const std::string& compiler,
+                         const std::string& source) {
         bool compiled = false;
         const auto binary = compiler + '\0' + source + std::string(1000, 'x');
         EXPECT_EQ(from.get(compiler, source, [&] { return compiled = true, binary; }), binary);
@@ -31,7 +32,8 @@ TEST_F(KernelCache, KeepsOneEntryForEachCompilerAndSource) {
     EXPECT_TRUE(compiles(cache, "a", "bc"));
     EXPECT_TRUE(compiles(cache, "ab", "d"));
     EXPECT_FALSE(compiles(cache, "ab", "c"));
-    EXPECT_EQ(std::filesystem::status(folder / "cache").permissions(), std::filesystem::perms::owner_all);
+    EXPECT_EQ(std::filesystem::status(folder / "cache").permissions(),
+              std::filesystem::perms::owner_all);
 }
 
 TEST_F(KernelCache, RecompilesAFileThatIsCutOrChanged) {
@@ -39,7 +41,8 @@ TEST_F(KernelCache, RecompilesAFileThatIsCutOrChanged) {
     const auto path = cache.files().at(0).path;
     auto flipped = read_file(path);
     flipped[500] ^= 1;
-    for (const auto& damaged : {std::string(), read_file(path).substr(0, 20), read_file(path).substr(0, 600), flipped}) {
+    for (const auto& damaged :
+         {std::string(), read_file(path).substr(0, 20), read_file(path).substr(0, 600), flipped}) {
         std::ofstream(path, std::ios::binary) << damaged;
         EXPECT_TRUE(compiles(cache, "a", "b"));
         EXPECT_FALSE(compiles(cache, "a", "b"));
@@ -48,7 +51,8 @@ TEST_F(KernelCache, RecompilesAFileThatIsCutOrChanged) {
 
 TEST_F(KernelCache, WorksWithNoFolderThatCanBeWritten) {
     const kernel_cache blocked(folder.write("file", "") / "below", 1 << 20);
-    const scoped_variable own("SUMAC_CACHE_DIR", nullptr), xdg("XDG_CACHE_HOME", nullptr), home("HOME", nullptr);
+    const scoped_variable own("SUMAC_CACHE_DIR", nullptr), xdg("XDG_CACHE_HOME", nullptr),
+        home("HOME", nullptr);
     for (int i = 0; i < 2; ++i) {
         EXPECT_TRUE(compiles(blocked, "a", "b"));
         EXPECT_TRUE(compiles(kernel_cache(), "a", "b"));

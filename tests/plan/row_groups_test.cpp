@@ -41,7 +41,9 @@ TEST(RowGroups, HoldEveryRowOnceWithAllItsColumns) {
 }
 
 TEST(Analysis, SortsSumsAndDropsZeros) {
-    const product task{to_csr(sparse_matrix<double>{2, 4, {{1, 3, 1}, {0, 2, 5}, {1, 3, 2}, {1, 0, 4}, {1, 0, -4}}}), 1};
+    const product task{to_csr(sparse_matrix<double>{
+                           2, 4, {{1, 3, 1}, {0, 2, 5}, {1, 3, 2}, {1, 0, 4}, {1, 0, -4}}}),
+                       1};
     EXPECT_THAT(task.a.values, ElementsAre(5, 3));
     EXPECT_THAT(used_columns(task.a), ElementsAre(2, 3));
     EXPECT_EQ(bytes_per_column(task), (2 + 2 * 2) * 8);

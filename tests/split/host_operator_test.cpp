@@ -20,10 +20,11 @@ TEST_P(HostOperatorTest, StreamsHostMemoryAloneAndBesideTheCpu) {
         if (beta != 0) executors.push_back(OmpExecutor::create());
         const HostOperator<double> op(executors, a, -1, beta);
         for (const layout& shape : {layout{0}, layout{1}, layout{20'001, 3, 5, 1, 1}}) {
-            EXPECT_TRUE(computes<double>(pinned ? exec : host, a, -1, beta, shape, [&](auto b, auto c) {
-                const auto columns = op.apply(b, c);
-                EXPECT_EQ(std::accumulate(columns.begin(), columns.end(), 0UL), shape.n);
-            }));
+            EXPECT_TRUE(
+                computes<double>(pinned ? exec : host, a, -1, beta, shape, [&](auto b, auto c) {
+                    const auto columns = op.apply(b, c);
+                    EXPECT_EQ(std::accumulate(columns.begin(), columns.end(), 0UL), shape.n);
+                }));
         }
     }
 }
@@ -43,7 +44,8 @@ struct Brake : Logger {
 
     void on_start(const activity& started) noexcept override {
         if (started.what != activity::kind::launch) return;
-        std::this_thread::sleep_for(std::chrono::duration<double>(per_byte * static_cast<double>(started.bytes)));
+        std::this_thread::sleep_for(
+            std::chrono::duration<double>(per_byte * static_cast<double>(started.bytes)));
     }
 
     double per_byte;
@@ -85,14 +87,17 @@ double finishing_time(std::size_t n, const std::vector<double>& believed,
 TEST(ColumnBalancer, FinishesNearTheIdealAndNeverAfterTheFastestAlone) {
     for (const double ratio : {1.0, 3.0, 10.0, 100.0, 1e4}) {
         const std::vector<double> rates{1e6, 1e6 / ratio, 1e6 / ratio};
-        const double time = finishing_time(1'000'000, rates, [&](auto member, double) { return rates[member]; });
+        const double time =
+            finishing_time(1'000'000, rates, [&](auto member, double) { return rates[member]; });
         EXPECT_LT(time, 1.02 / (1 + 2 / ratio)) << ratio;
         EXPECT_LE(time, 1.0001) << ratio;
     }
 }
 
 TEST(ColumnBalancer, FollowsASpeedThatChanges) {
-    const auto actual = [](std::size_t member, double now) { return member == 0 || now < 0.1 ? 1e6 : 4e5; };
+    const auto actual = [](std::size_t member, double now) {
+        return member == 0 || now < 0.1 ? 1e6 : 4e5;
+    };
     EXPECT_LT(finishing_time(1'000'000, {1e6, 1e6}, actual), 0.65);
 }
 

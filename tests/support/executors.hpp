@@ -28,7 +28,9 @@ protected:
     std::shared_ptr<const Executor> host = ReferenceExecutor::create();
 };
 
-inline std::string variant_name(const testing::TestParamInfo<std::string>& info) { return info.param; }
+inline std::string variant_name(const testing::TestParamInfo<std::string>& info) {
+    return info.param;
+}
 
 template <typename Error>
 auto throws(const std::string& words) {

@@ -43,7 +43,8 @@ testing::AssertionResult computes(const std::shared_ptr<const Executor>& exec,
 
     const array<T> b_there(exec, b);
     array<T> c_there(exec, c);
-    apply({b_there.get_const_data() + b_at, a.cols, n, ldb}, {c_there.get_data() + c_at, a.rows, n, ldc});
+    apply({b_there.get_const_data() + b_at, a.cols, n, ldb},
+          {c_there.get_data() + c_at, a.rows, n, ldc});
     auto actual = c_there.to_vector();
 
     const auto rows = detail::to_csr(a);
@@ -52,13 +53,15 @@ testing::AssertionResult computes(const std::shared_ptr<const Executor>& exec,
             long double sum = beta == 0 ? 0 : 1.0L * beta * c[c_at + i * ldc + j];
             long double size = std::abs(sum);
             for (auto e = rows.starts[i]; alpha != 0 && e < rows.starts[i + 1]; ++e) {
-                const long double term = 1.0L * alpha * rows.values[e] * b[b_at + rows.columns[e] * ldb + j];
+                const long double term =
+                    1.0L * alpha * rows.values[e] * b[b_at + rows.columns[e] * ldb + j];
                 sum += term;
                 size += std::abs(term);
             }
             const auto terms = rows.starts[i + 1] - rows.starts[i];
             const T found = std::exchange(actual[c_at + i * ldc + j], canary);
-            if (!(std::abs(found - sum) <= (terms + 2) * std::numeric_limits<T>::epsilon() * size)) {
+            if (!(std::abs(found - sum) <=
+                  (terms + 2) * std::numeric_limits<T>::epsilon() * size)) {
                 return testing::AssertionFailure() << "C(" << i << ", " << j << ") is " << found
                                                    << ", not " << sum << ", for n = " << n;
             }
@@ -91,14 +94,14 @@ testing::AssertionResult kernel_computes(const std::shared_ptr<const Executor>& 
     return testing::AssertionSuccess();
 }
 
-#define INSTANTIATE(T)                                                                              \
-    template sparse_matrix<T> random_matrix(std::size_t, std::size_t, double, unsigned, int);       \
-    template testing::AssertionResult computes(const std::shared_ptr<const Executor>&,              \
-                                               const sparse_matrix<T>&, T, T, const layout&,        \
-                                               const product_function<T>&);                         \
-    template testing::AssertionResult kernel_computes(const std::shared_ptr<const Executor>&,       \
-                                                      const sparse_matrix<T>&, T,                   \
-                                                      const detail::kernel_spec&, const std::vector<layout>&)
+#define INSTANTIATE(T)                                                                        \
+    template sparse_matrix<T> random_matrix(std::size_t, std::size_t, double, unsigned, int); \
+    template testing::AssertionResult computes(const std::shared_ptr<const Executor>&,        \
+                                               const sparse_matrix<T>&, T, T, const layout&,  \
+                                               const product_function<T>&);                   \
+    template testing::AssertionResult kernel_computes(                                        \
+        const std::shared_ptr<const Executor>&, const sparse_matrix<T>&, T,                   \
+        const detail::kernel_spec&, const std::vector<layout>&)
 INSTANTIATE(float);
 INSTANTIATE(double);
 

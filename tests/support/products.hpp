@@ -38,7 +38,8 @@ testing::AssertionResult computes(const std::shared_ptr<const Executor>& exec,
 template <typename T>
 testing::AssertionResult computes(const Operator<T>& op, const sparse_matrix<T>& a, T alpha, T beta,
                                   const layout& shape) {
-    return computes<T>(op.get_executor(), a, alpha, beta, shape, [&](auto b, auto c) { op.apply(b, c); })
+    return computes<T>(op.get_executor(), a, alpha, beta, shape,
+                       [&](auto b, auto c) { op.apply(b, c); })
            << " with " << op.kernel_name();
 }
 

@@ -13,7 +13,8 @@ constexpr bool passed_alike() {
     using their_target = std::remove_pointer_t<Theirs>;
     if constexpr (std::is_pointer_v<Ours> && std::is_pointer_v<Theirs> &&
                   !std::is_void_v<our_target> && !std::is_void_v<their_target>) {
-        if constexpr (!std::is_function_v<their_target>) return sizeof(our_target) == sizeof(their_target);
+        if constexpr (!std::is_function_v<their_target>)
+            return sizeof(our_target) == sizeof(their_target);
     }
     return sizeof(Ours) == sizeof(Theirs);  // NOLINT(bugprone-sizeof-expression)
 }

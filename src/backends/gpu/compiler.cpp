@@ -19,7 +19,8 @@ public:
         : Compiler({"NVRTC", files(driver_major), cuda_folders()}, spelling::nvrtc) {
         // NVRTC looks for this companion on the loader's path only, which it may not be on itself.
         const shared_library builtins(
-            "NVRTC's builtins", {fmt::format("libnvrtc-builtins.so.{}.{}", version_ / 100, version_ % 100)},
+            "NVRTC's builtins",
+            {fmt::format("libnvrtc-builtins.so.{}.{}", version_ / 100, version_ % 100)},
             {vendor_.library.path().parent_path()});
         if (version_ >= 1204) options_.emplace_back("-minimal");  // leaves out unused declarations
     }
@@ -45,10 +46,11 @@ public:
         options_.emplace_back("-O3");
         // From hipRTC's own folder: it would go on to use one of another version, and fail.
         const auto folder = vendor_.library.path().parent_path();
-        const vendor_library comgr{
-            {"ROCm's code object manager",
-             {folder / "libamd_comgr.so.3", folder / "libamd_comgr.so.2"}},
-            [](const char* call, int status) { throw VendorError(call, status, "no list of targets"); }};
+        const vendor_library comgr{{"ROCm's code object manager",
+                                    {folder / "libamd_comgr.so.3", folder / "libamd_comgr.so.2"}},
+                                   [](const char* call, int status) {
+                                       throw VendorError(call, status, "no list of targets");
+                                   }};
         std::size_t count = 0;
         vendor_call<std::size_t*>(comgr, "amd_comgr_get_isa_count")(&count);
         for (std::size_t i = 0; i < count; ++i) {
@@ -121,9 +123,11 @@ std::string Compiler::compile(const std::string& text, const std::string& target
     const auto architecture = "--gpu-architecture=" + target;
     std::vector<const char*> options{architecture.c_str()};
     for (const auto& option : options_) options.push_back(option.c_str());
-    if (const int status = compile_.status(unit, static_cast<int>(options.size()), options.data())) {
-        throw VendorError(compile_.name(), status,
-                          fmt::format("{}\n{}", error_text_(status), read(log_size_, log_).c_str()));
+    if (const int status =
+            compile_.status(unit, static_cast<int>(options.size()), options.data())) {
+        throw VendorError(
+            compile_.name(), status,
+            fmt::format("{}\n{}", error_text_(status), read(log_size_, log_).c_str()));
     }
     return read(binary_size_, binary_);
 }

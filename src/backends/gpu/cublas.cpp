@@ -40,8 +40,9 @@ public:
         const device_scope scope(backend.driver(), backend.device());
         handle created = nullptr;
         api.create(&created);
-        handle_ = {created,
-                   [this](handle done) { backend_.release_when_idle([&] { api_.destroy(done); }); }};
+        handle_ = {created, [this](handle done) {
+                       backend_.release_when_idle([&] { api_.destroy(done); });
+                   }};
         api.set_stream(created, backend.stream());
         api.set_workspace(created, workspace_.get(), workspace_bytes);
     }
@@ -55,7 +56,8 @@ public:
             const auto beta = static_cast<decltype(zero)>(beta_);
             (type_ == precision::f32 ? api_.sgemm : api_.dgemm)(
                 handle_.get(), 0, 0, static_cast<int>(args.n), m_, k_, &alpha, args.b,
-                static_cast<int>(args.ldb), a_.get(), k_, &beta, args.c, static_cast<int>(args.ldc));
+                static_cast<int>(args.ldb), a_.get(), k_, &beta, args.c,
+                static_cast<int>(args.ldc));
         });
     }
 

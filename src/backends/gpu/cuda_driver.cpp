@@ -32,7 +32,8 @@ public:
             return value;
         };
         std::array<char, 256> model{};
-        vendor_call<char*, int, int>(vendor_, "cuDeviceGetName")(model.data(), model.size(), device);
+        vendor_call<char*, int, int>(vendor_, "cuDeviceGetName")(model.data(), model.size(),
+                                                                 device);
         std::size_t memory = 0;
         vendor_call<std::size_t*, int>(vendor_, "cuDeviceTotalMem_v2")(&memory, device);
         const int capability = 10 * get(compute_capability_major) + get(compute_capability_minor);
@@ -88,7 +89,8 @@ public:
 
     void copy(const copy_region& region, handle stream) const override {
         constexpr std::size_t max_pitch = std::numeric_limits<int>::max();
-        if (region.rows > 1 && std::max(region.source_pitch, region.destination_pitch) <= max_pitch) {
+        if (region.rows > 1 &&
+            std::max(region.source_pitch, region.destination_pitch) <= max_pitch) {
             constexpr int unified = cuda_abi::memory_type_unified;
             const cuda_abi::copy_2d copy{
                 {0, 0, unified, nullptr, region.source, nullptr, region.source_pitch},

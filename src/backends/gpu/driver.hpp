@@ -92,8 +92,8 @@ public:
     vendor_call<handle> unload_module;
     vendor_call<handle*, handle, const char*> get_function;
     vendor_call<int*, handle, int, std::size_t> resident_blocks;
-    vendor_call<handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, handle,
-                void**, void**>
+    vendor_call<handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
+                handle, void**, void**>
         launch;
 
 protected:
@@ -120,7 +120,8 @@ const Driver& driver_for_device(int device);
 /// Keeps a device current, and then restores the caller's.
 class device_scope {
 public:
-    device_scope(const Driver& driver, int device) : driver_(driver), token_(driver.enter(device)) {}
+    device_scope(const Driver& driver, int device)
+        : driver_(driver), token_(driver.enter(device)) {}
     device_scope(const device_scope&) = delete;
     device_scope& operator=(const device_scope&) = delete;
     ~device_scope() { driver_.leave(token_); }

@@ -54,7 +54,8 @@ private:
 
 }  // namespace
 
-GpuBackend::GpuBackend(const Driver& driver, int device, std::shared_ptr<const stream_handle> stream,
+GpuBackend::GpuBackend(const Driver& driver, int device,
+                       std::shared_ptr<const stream_handle> stream,
                        std::shared_ptr<Allocator> allocator)
     : driver_(driver),
       device_(device),

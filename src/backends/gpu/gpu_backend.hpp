@@ -17,6 +17,10 @@ public:
     GpuBackend(const Driver& driver, int device, std::shared_ptr<const stream_handle> stream,
                std::shared_ptr<Allocator> allocator);
 
+    GpuBackend(const GpuBackend&) = delete;
+    GpuBackend& operator=(const GpuBackend&) = delete;
+    ~GpuBackend() override { release_programs(); }
+
     const Driver& driver() const { return driver_; }
     int device() const { return device_; }
     handle stream() const { return stream_->get(); }

@@ -30,7 +30,8 @@ public:
             return value;
         };
         std::array<char, 256> model{};
-        vendor_call<char*, int, int>(vendor_, "hipDeviceGetName")(model.data(), model.size(), device);
+        vendor_call<char*, int, int>(vendor_, "hipDeviceGetName")(model.data(), model.size(),
+                                                                  device);
         std::size_t memory = 0;
         vendor_call<std::size_t*, int>(vendor_, "hipDeviceTotalMem")(&memory, device);
         // Such as "gfx90a:sramecc+:xnack-".

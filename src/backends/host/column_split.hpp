@@ -13,7 +13,8 @@ namespace sumac::detail {
 /// moved; 1 inside a parallel region.
 inline int useful_threads(std::size_t n, std::size_t column_cost, int threads) {
     constexpr double cost_per_thread = 16384;
-    const double worth = static_cast<double>(n) * static_cast<double>(column_cost) / cost_per_thread;
+    const double worth =
+        static_cast<double>(n) * static_cast<double>(column_cost) / cost_per_thread;
     if (worth < 2 || n < 256 || omp_in_parallel()) return 1;
     return static_cast<int>(std::min<double>(worth, threads));
 }

@@ -14,14 +14,17 @@ std::string model_name() {
     std::ifstream info("/proc/cpuinfo");
     for (std::string line; std::getline(info, line);) {
         const auto colon = line.find(": ");
-        if (line.starts_with("model name") && colon != std::string::npos) return line.substr(colon + 2);
+        if (line.starts_with("model name") && colon != std::string::npos)
+            return line.substr(colon + 2);
     }
     return "CPU";
 }
 
-/// From the kernel, since the C library adds up all the chiplets' caches on AMD, and has none on Arm.
+/// From the kernel, since the C library adds up all the chiplets' caches on AMD, and has none on
+/// Arm.
 std::size_t cache_bytes(int index, std::size_t otherwise) {
-    std::ifstream size("/sys/devices/system/cpu/cpu0/cache/index" + std::to_string(index) + "/size");
+    std::ifstream size("/sys/devices/system/cpu/cpu0/cache/index" + std::to_string(index) +
+                       "/size");
     std::size_t kibibytes = 0;
     return size >> kibibytes ? kibibytes << 10 : otherwise;
 }
@@ -60,8 +63,10 @@ instruction_set chosen_instruction_set() {
 const cpu_description& this_cpu() {
     static const auto* const cpu = [] {
         const auto l2 = cache_bytes(2, std::size_t{1} << 20);
-        const auto memory = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
-        return new cpu_description{model_name(), memory, l2, cache_bytes(3, l2), widest_instruction_set()};
+        const auto memory =
+            static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+        return new cpu_description{model_name(), memory, l2, cache_bytes(3, l2),
+                                   widest_instruction_set()};
     }();
     return *cpu;
 }

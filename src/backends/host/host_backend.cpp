@@ -46,7 +46,8 @@ void* HostBackend::allocate(std::size_t bytes) const {
     const bool large = bytes >= 2 * huge_page_bytes;
     const std::size_t alignment = large ? huge_page_bytes : cache_line_bytes;
     void* pointer = std::aligned_alloc(alignment, round_up(bytes, alignment));
-    if (!pointer) throw AllocationError("the host cannot allocate " + std::to_string(bytes) + " bytes");
+    if (!pointer)
+        throw AllocationError("the host cannot allocate " + std::to_string(bytes) + " bytes");
     if (large) madvise(pointer, bytes, MADV_HUGEPAGE);
     return pointer;
 }

@@ -118,16 +118,17 @@ private:
     /// take the columns that they take in a product, so they touch those pages first.
     template <typename Visit>
     void for_each_run(const periodic_matrix& matrix, const Visit& visit) const {
-        split_columns(matrix.n, cache_line_bytes, threads_, [&](std::size_t first, std::size_t count) {
-            for (std::size_t row = 0; row < matrix.rows; ++row) {
-                for (std::size_t column = first; column < first + count;) {
-                    const auto phase = column % matrix.period;
-                    const auto run = std::min(matrix.period - phase, first + count - column);
-                    visit(row * matrix.n + column, row * matrix.period + phase, run);
-                    column += run;
+        split_columns(
+            matrix.n, cache_line_bytes, threads_, [&](std::size_t first, std::size_t count) {
+                for (std::size_t row = 0; row < matrix.rows; ++row) {
+                    for (std::size_t column = first; column < first + count;) {
+                        const auto phase = column % matrix.period;
+                        const auto run = std::min(matrix.period - phase, first + count - column);
+                        visit(row * matrix.n + column, row * matrix.period + phase, run);
+                        column += run;
+                    }
                 }
-            }
-        });
+            });
     }
 
     int threads_;

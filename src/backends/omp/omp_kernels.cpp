@@ -22,7 +22,8 @@ public:
         return {{"portable", {{"rows", 1}}}, {"portable", {{"rows", 4}}}, blas_spec};
     }
 
-    std::optional<kernel_spec> fallback(const product& task, const kernel_spec& spec) const override {
+    std::optional<kernel_spec> fallback(const product& task,
+                                        const kernel_spec& spec) const override {
         return spec.family == blas_spec.family ? std::optional(choose(task).spec) : std::nullopt;
     }
 

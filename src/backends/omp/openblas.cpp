@@ -7,7 +7,8 @@ namespace sumac::detail {
 namespace {
 
 template <typename T>
-using gemm = void(int, int, int, int, int, int, T, const void*, int, const void*, int, T, void*, int);
+using gemm = void(int, int, int, int, int, int, T, const void*, int, const void*, int, T, void*,
+                  int);
 
 struct openblas {
     shared_library library{"OpenBLAS", {"libopenblas.so.0"}};
@@ -27,7 +28,8 @@ public:
             function(row_major, as_is, as_is, m_, static_cast<int>(args.n), k_, 1, a_.data(), k_,
                      args.b, static_cast<int>(args.ldb), beta, args.c, static_cast<int>(args.ldc));
         };
-        type_ == precision::f32 ? call(api_.sgemm, static_cast<float>(beta_)) : call(api_.dgemm, beta_);
+        type_ == precision::f32 ? call(api_.sgemm, static_cast<float>(beta_))
+                                : call(api_.dgemm, beta_);
     }
 
 private:

@@ -57,7 +57,8 @@ private:
                 }
             }
             std::size_t at = 0;
-            for (; at + strip <= count; at += strip) run_strip<vectors>(full, g, b + at, c + at, args);
+            for (; at + strip <= count; at += strip)
+                run_strip<vectors>(full, g, b + at, c + at, args);
             for (; at < count; ++at) run_strip<1>(hn::CappedTag<T, 1>(), g, b + at, c + at, args);
         }
     }
@@ -71,18 +72,22 @@ private:
             for (int i = 0; i < Rows * Vectors; ++i) visit(i, i / Vectors, i % Vectors);
         };
         const auto has_row = [&](int row) { return row < static_cast<int>(group.rows.size()); };
-        const auto in_c = [&](int row, int v) { return c + group.rows[row] * args.ldc + v * lanes; };
+        const auto in_c = [&](int row, int v) {
+            return c + group.rows[row] * args.ldc + v * lanes;
+        };
 
         std::array<hn::Vec<Tag>, Rows * Vectors> sums;
         for_each_sum([&](int i, int row, int v) {
-            sums[i] = beta_ != 0 && has_row(row) ? hn::Mul(hn::Set(tag, beta_), hn::LoadU(tag, in_c(row, v)))
-                                                 : hn::Zero(tag);
+            sums[i] = beta_ != 0 && has_row(row)
+                          ? hn::Mul(hn::Set(tag, beta_), hn::LoadU(tag, in_c(row, v)))
+                          : hn::Zero(tag);
         });
         const T* a = values_[g].data();
         for (const int column : group.columns) {
             const T* from = b + column * args.ldb;
             for_each_sum([&](int i, int row, int v) {
-                sums[i] = hn::MulAdd(hn::Set(tag, a[row]), hn::LoadU(tag, from + v * lanes), sums[i]);
+                sums[i] =
+                    hn::MulAdd(hn::Set(tag, a[row]), hn::LoadU(tag, from + v * lanes), sums[i]);
             });
             a += Rows;
         }
@@ -104,8 +109,9 @@ private:
 kernel_choice choose_portable(const product& task) {
     const auto padded = 4 * pattern_of(group_rows(task.a, 4), task.a.cols).nnz();
     const auto percent = 100 * task.a.nnz() / std::max<std::size_t>(padded, 1);
-    return {{"portable", {{"rows", percent >= 70 ? 4 : 1}}},
-            fmt::format("this CPU has no code generator, and groups of 4 rows are {}% full", percent)};
+    return {
+        {"portable", {{"rows", percent >= 70 ? 4 : 1}}},
+        fmt::format("this CPU has no code generator, and groups of 4 rows are {}% full", percent)};
 }
 
 std::unique_ptr<Kernel> build_portable(const product& task, const kernel_spec& spec, int threads) {

@@ -21,6 +21,7 @@ const char* explain(int status) {
                                            {-36, "an invalid queue"},
                                            {-42, "an invalid binary"},
                                            {-50, "an invalid kernel argument"},
+                                           {-52, "a kernel argument is missing"},
                                            {-54, "an invalid work-group size"},
                                            {-1001, "no platform is installed"}};
     const auto found = texts.find(status);

@@ -54,7 +54,8 @@ struct opencl_api {
     template <typename... Arguments>
     cl::shared_object create(const char* call, const char* release, Arguments... arguments) const {
         int status = 0;
-        cl::object made = vendor.library.function<cl::object(Arguments..., int*)>(call)(arguments..., &status);
+        cl::object made =
+            vendor.library.function<cl::object(Arguments..., int*)>(call)(arguments..., &status);
         if (status != 0) vendor.raise(call, status);
         return {made, vendor.library.function<int(cl::object)>(release)};
     }
@@ -96,7 +97,8 @@ struct opencl_api {
                 const std::size_t*, unsigned, const cl::object*, cl::object*>
         launch{vendor, "clEnqueueNDRangeKernel"};
     void* (*allocate)(cl::object, std::uint64_t, std::size_t, unsigned) =
-        vendor.library.function<void*(cl::object, std::uint64_t, std::size_t, unsigned)>("clSVMAlloc");
+        vendor.library.function<void*(cl::object, std::uint64_t, std::size_t, unsigned)>(
+            "clSVMAlloc");
     void (*free)(cl::object, void*) = vendor.library.function<void(cl::object, void*)>("clSVMFree");
 
     std::vector<cl::object> devices;

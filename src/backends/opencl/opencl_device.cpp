@@ -10,19 +10,22 @@ opencl_device::opencl_device(const opencl_api& loader, int device_index)
     : api(loader),
       index(device_index),
       id(api.devices[index]),
-      context(api.create("clCreateContext", "clReleaseContext", nullptr, 1U, &id, nullptr, nullptr)),
-      reaches_all_(api.device_value<std::uint64_t>(id, cl::device_svm_capabilities) & cl::svm_fine_system) {}
+      context(
+          api.create("clCreateContext", "clReleaseContext", nullptr, 1U, &id, nullptr, nullptr)),
+      reaches_all_(api.device_value<std::uint64_t>(id, cl::device_svm_capabilities) &
+                   cl::svm_fine_system) {}
 
 opencl_device& opencl_device::get(int index) {
     const opencl_api* api = nullptr;
     try {
         api = &loaded<opencl_api>();
     } catch (const std::runtime_error& error) {
-        throw std::invalid_argument(fmt::format("there is no device opencl:{}: {}", index, error.what()));
+        throw std::invalid_argument(
+            fmt::format("there is no device opencl:{}: {}", index, error.what()));
     }
     if (index < 0 || index >= std::ssize(api->devices)) {
-        throw std::invalid_argument(fmt::format("there is no device opencl:{}; the last is opencl:{}",
-                                                index, api->devices.size() - 1));
+        throw std::invalid_argument(fmt::format(
+            "there is no device opencl:{}; the last is opencl:{}", index, api->devices.size() - 1));
     }
     static auto* const mutex = new std::mutex;
     static auto* const opened = new std::map<int, opencl_device*>;
@@ -57,7 +60,8 @@ bool opencl_device::can_reach(const void* pointer) const {
     const auto address = reinterpret_cast<std::uintptr_t>(pointer);
     const std::lock_guard lock(mutex_);
     const auto after = allocations_.upper_bound(address);
-    return after != allocations_.begin() && address - std::prev(after)->first < std::prev(after)->second;
+    return after != allocations_.begin() &&
+           address - std::prev(after)->first < std::prev(after)->second;
 }
 
 }  // namespace sumac::detail

@@ -36,7 +36,8 @@ public:
 private:
     std::int64_t time() const {
         std::int64_t nanoseconds = 0;
-        api_.get_profiling_info(event_.get(), cl::profiling_end, sizeof nanoseconds, &nanoseconds, nullptr);
+        api_.get_profiling_info(event_.get(), cl::profiling_end, sizeof nanoseconds, &nanoseconds,
+                                nullptr);
         return nanoseconds;
     }
 
@@ -50,20 +51,28 @@ public:
         const std::array<std::uint64_t, 3> settings{cl::queue_properties, cl::profiling_enabled, 0};
         queue_ = api_.create("clCreateCommandQueueWithProperties", "clReleaseCommandQueue",
                              device.context.get(), device.id, settings.data());
-        const auto large = [&](cl::name what) { return api_.device_value<std::uint64_t>(device.id, what); };
+        const auto large = [&](cl::name what) {
+            return api_.device_value<std::uint64_t>(device.id, what);
+        };
         const auto version = api_.device_text(device.id, cl::device_version);
         properties_ = {api_.device_text(device.id, cl::device_name),
                        version.substr(0, version.find(' ', version.find(' ') + 1)),
                        large(cl::device_memory_bytes), large(cl::device_cache_bytes),
                        api_.device_value<int>(device.id, cl::device_compute_units)};
         // The compiler may keep some local memory for itself.
-        const auto local_bytes = std::min<std::size_t>(large(cl::device_local_bytes), 64 << 10) - 64;
+        const auto local_bytes =
+            std::min<std::size_t>(large(cl::device_local_bytes), 64 << 10) - 64;
         target_ = {.compute_units = properties_.compute_units,
-                   .max_threads = static_cast<int>(std::min<std::size_t>(large(cl::device_max_group_size), 256)),
+                   .max_threads = static_cast<int>(
+                       std::min<std::size_t>(large(cl::device_max_group_size), 256)),
                    .block_shared_bytes = local_bytes,
                    .unit_shared_bytes = local_bytes,
                    .has_f64 = large(cl::device_f64_config) != 0};
     }
+
+    OpenclBackend(const OpenclBackend&) = delete;
+    OpenclBackend& operator=(const OpenclBackend&) = delete;
+    ~OpenclBackend() override { release_programs(); }
 
     cl::object queue() const { return queue_.get(); }
 
@@ -91,9 +100,13 @@ public:
         api_.fill(queue(), data, &value, 1, bytes, 0, nullptr, nullptr);
     }
 
-    std::unique_ptr<Event> record() const override { return std::make_unique<OpenclEvent>(api_, queue()); }
+    std::unique_ptr<Event> record() const override {
+        return std::make_unique<OpenclEvent>(api_, queue());
+    }
     void synchronize() const override { api_.finish(queue()); }
-    std::unique_ptr<Backend> new_queue() const override { return std::make_unique<OpenclBackend>(device_); }
+    std::unique_ptr<Backend> new_queue() const override {
+        return std::make_unique<OpenclBackend>(device_);
+    }
 
     const simt_target& target() const override { return target_; }
     std::string compiler() const override { return opencl_compiler(device_); }

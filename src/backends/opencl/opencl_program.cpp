@@ -13,7 +13,8 @@ namespace {
 
 void build(const opencl_device& device, cl::object program) {
     const auto& api = device.api;
-    const int status = api.build.status(program, 1, &device.id, "-w", nullptr, nullptr);
+    const int status =
+        api.build.status(program, 1, &device.id, "-w -cl-std=CL1.2", nullptr, nullptr);
     if (status == 0) return;
     std::size_t size = 0;
     api.get_build_info(program, device.id, cl::program_build_log, 0, nullptr, &size);
@@ -27,14 +28,16 @@ std::string binary_of(const opencl_api& api, cl::object program) {
     api.get_program_info(program, cl::program_binary_sizes, sizeof size, &size, nullptr);
     std::string binary(size, '\0');
     char* data = binary.data();
-    api.get_program_info(program, cl::program_binaries, sizeof data, static_cast<void*>(&data), nullptr);
+    api.get_program_info(program, cl::program_binaries, sizeof data, static_cast<void*>(&data),
+                         nullptr);
     return binary;
 }
 
 cl::shared_object cached_program(const opencl_device& device, const std::string& text) {
     const auto& api = device.api;
     cl::shared_object program;
-    const auto identity = opencl_compiler(device) + " " + api.device_text(device.id, cl::device_name);
+    const auto identity =
+        opencl_compiler(device) + " " + api.device_text(device.id, cl::device_name);
     const auto binary = kernel_cache().get(identity, text, [&] {
         const char* start = text.c_str();
         program = api.create("clCreateProgramWithSource", "clReleaseProgram", device.context.get(),
@@ -58,7 +61,8 @@ public:
         : api_(device.api),
           queue_(queue),
           program_(cached_program(device, source.text(embedded::dialect_opencl))),
-          kernel_(api_.create("clCreateKernel", "clReleaseKernel", program_.get(), source.entry.c_str())) {}
+          kernel_(api_.create("clCreateKernel", "clReleaseKernel", program_.get(),
+                              source.entry.c_str())) {}
 
     void launch(const launch_shape& shape,
                 std::initializer_list<kernel_argument> arguments) const override {
@@ -66,7 +70,8 @@ public:
         unsigned index = 0;
         for (const auto& argument : arguments) {
             if (argument.is_pointer) {
-                api_.set_pointer(kernel_.get(), index++, *static_cast<void* const*>(argument.value));
+                api_.set_pointer(kernel_.get(), index++,
+                                 *static_cast<void* const*>(argument.value));
             } else {
                 api_.set_value(kernel_.get(), index++, argument.bytes, argument.value);
             }

@@ -21,7 +21,8 @@ spec_list unrolled_candidates(const product& task, const simt_target& target, bo
     if (task.a.rows <= 128) outlines.push_back({128, 1, 1});
     if (task.a.rows > 32 && !f32) outlines.push_back({256, 1, 8, false});
     if (quick || (f32 && task.a.nnz() < 3000)) outlines.push_back({128, 2, 2});
-    if (quick) outlines.push_back(few_columns ? unrolled_outline{256, 2, 4} : unrolled_outline{256, 2, 1});
+    if (quick)
+        outlines.push_back(few_columns ? unrolled_outline{256, 2, 4} : unrolled_outline{256, 2, 1});
     if (quick && f32) outlines.push_back({128, 4, 4});
     spec_list specs;
     for (const auto& outline : outlines) {
@@ -45,7 +46,9 @@ spec_list tiled_candidates(const product& task, const simt_target& target, doubl
                                              {kind, 1, 2, 1, 256, 3}}) {
             add(specs, size_tiled(task, target, outline));
         }
-        add(specs, size_tiled(task, target, density > 0.2 ? tiled_outline{kind, 2, 2, 2} : tiled_outline{kind, 1, 1}));
+        add(specs,
+            size_tiled(task, target,
+                       density > 0.2 ? tiled_outline{kind, 2, 2, 2} : tiled_outline{kind, 1, 1}));
         if (density > 0.1) return specs;
     }
     for (const tiled_outline& outline : {tiled_outline{engine::fma, 4, 1, 2, 256, 1},
@@ -60,7 +63,8 @@ spec_list tiled_candidates(const product& task, const simt_target& target, doubl
 spec_list direct_candidates(const product& task, const simt_target& target, bool few_columns) {
     const engine kind = target.matrix_engine;
     spec_list specs;
-    for (const direct_outline& outline : {direct_outline{kind, 1}, {kind, 2}, {kind, 2, 0, true}, {kind, 1, 1, true}}) {
+    for (const direct_outline& outline :
+         {direct_outline{kind, 1}, {kind, 2}, {kind, 2, 0, true}, {kind, 1, 1, true}}) {
         add(specs, size_direct(task, target, outline));
     }
     if (few_columns) {
@@ -86,12 +90,14 @@ spec_list candidate_kernels(const product& task, const simt_target& target) {
         families.push_back(unrolled_candidates(task, target, few_columns));
     }
     if (large) families.push_back(tiled_candidates(task, target, density));
-    if (nnz > 300 && density > 0.3) families.push_back(direct_candidates(task, target, few_columns));
+    if (nnz > 300 && density > 0.3)
+        families.push_back(direct_candidates(task, target, few_columns));
     if (density > 0.5 && intensity > 30) families.push_back({blas_spec});
 
     // In turns, so that a short budget still sees every family.
     spec_list specs;
-    for (std::size_t turn = 0, before = 1; std::exchange(before, specs.size()) != specs.size(); ++turn) {
+    for (std::size_t turn = 0, before = 1; std::exchange(before, specs.size()) != specs.size();
+         ++turn) {
         for (const auto& family : families) {
             if (turn < family.size()) specs.push_back(family[turn]);
         }
@@ -132,7 +138,8 @@ spec_list neighbour_kernels(const product& task, const simt_target& /*target*/,
     } else {
         vary("step", {0, 2, 4, 8});
         vary("round", {best["round"] - 1, best["round"] + 1, best["round"] * 2});
-        specs.push_back(best.with("threads", best["threads"] / 2).with("blocks", 2 * best["blocks"]));
+        specs.push_back(
+            best.with("threads", best["threads"] / 2).with("blocks", 2 * best["blocks"]));
         specs.push_back(fewer_blocks.with("threads", best["threads"] * 3 / 2));
     }
     return specs;

@@ -31,19 +31,23 @@ public:
 
     kernel_choice choose() const {
         if (auto spec = unrolled()) {
-            return {*spec, fmt::format("{} non-zeros, {:.1f} for each value moved, are few enough for "
-                                       "straight-line code", nnz_, intensity_)};
+            return {*spec,
+                    fmt::format("{} non-zeros, {:.1f} for each value moved, are few enough for "
+                                "straight-line code",
+                                nnz_, intensity_)};
         }
         const auto groups = group_rows(task_.a, 8);
         const double fill = nnz_ / std::max<double>(8 * pattern_of(groups, task_.a.cols).nnz(), 1);
         const bool dense = nnz_ > 0.45 * rows_ * columns_;
         if (auto spec = dense ? direct() : std::nullopt) {
             return {*spec, fmt::format("A is {:.0f}% full, so a few passes over B in registers "
-                                       "cover all its rows", 100 * nnz_ / (rows_ * columns_))};
+                                       "cover all its rows",
+                                       100 * nnz_ / (rows_ * columns_))};
         }
         if (auto spec = tiled(static_cast<int>(groups.size()), fill, dense)) {
             return {*spec, fmt::format("A is too large to unroll, and its groups of 8 rows are "
-                                       "{:.0f}% full, so they share a tile of B", 100 * fill)};
+                                       "{:.0f}% full, so they share a tile of B",
+                                       100 * fill)};
         }
         throw std::runtime_error("the device has too little shared memory for any kernel");
     }
@@ -54,7 +58,8 @@ private:
     }
 
     std::optional<kernel_spec> unrolled() const {
-        // Past this the FMA units, not the memory, set the pace; matrix cores do not have that limit.
+        // Past this the FMA units, not the memory, set the pace; matrix cores do not have that
+        // limit.
         const double most_intensity = f32_ || target_.matrix_engine == engine::fma ? 24 : 13.5;
         if (!can_unroll(1) || intensity_ > most_intensity) return std::nullopt;
         const bool small = rows_ + columns_ < 70;
@@ -63,7 +68,8 @@ private:
         if (task_.columns > 0 && task_.columns < 512U * target_.compute_units) {
             // Too few columns to fill the device: keep the slices.
         } else if (f32_ && can_unroll(2)) {
-            outline = small && intensity_ < 10 ? unrolled_outline{256, 2, 1} : unrolled_outline{128, 2, 2};
+            outline = small && intensity_ < 10 ? unrolled_outline{256, 2, 1}
+                                               : unrolled_outline{128, 2, 2};
         } else if (small || (reads_most && rows_ <= 64)) {
             outline = {128, 1, 1};
         } else if (f32_ || reads_most) {
@@ -85,7 +91,8 @@ private:
 
     std::optional<kernel_spec> tiled(int groups, double fill, bool dense) const {
         const int stages = target_.async_copies ? 2 : 1;
-        // Matrix cores multiply the zeros of a block too, and in f32 there is half the time for that.
+        // Matrix cores multiply the zeros of a block too, and in f32 there is half the time for
+        // that.
         const double least_fill = target_.matrix_engine == engine::mfma ? 0.4 : f32_ ? 0.25 : 0.1;
         tiled_outline outline{target_.matrix_engine, 1, 2, 1, 512, stages};
         if (target_.matrix_engine == engine::fma || fill < least_fill) {

@@ -67,12 +67,14 @@ private:
 
     void write_pass(const csr_matrix& a, const row_group& group, std::size_t pass,
                     std::size_t first_block, std::int32_t* tables) const {
-        std::copy(group.rows.begin(), group.rows.end(), tables + layout.outputs_at + pass * group_rows_);
+        std::copy(group.rows.begin(), group.rows.end(),
+                  tables + layout.outputs_at + pass * group_rows_);
         tables[layout.counts_at + pass] = static_cast<int>(blocks_of(group));
         const auto values = dense_block(a, group, group_rows_);
         for (std::size_t i = 0; i < blocks_of(group) * depth_; ++i) {
             // Padding inside a block multiplies the group's last row of B by zero.
-            tables[pass * pass_blocks_ * depth_ + i] = group.columns[std::min(i, group.columns.size() - 1)];
+            tables[pass * pass_blocks_ * depth_ + i] =
+                group.columns[std::min(i, group.columns.size() - 1)];
             for (int row = 0; row < group_rows_ && i < group.columns.size(); ++row) {
                 write_value(tables + layout.values_at,
                             ((first_block + i / depth_) * group_rows_ + row) * depth_ + i % depth_,
@@ -104,7 +106,7 @@ public:
                                                      {"SLICES", spec["slices"]},
                                                      {"ROUND", spec["round"]},
                                                      {"TOGETHER", std::max(spec["step"], 1)},
-{"RAGGED", schedule.ragged}}),
+                                                     {"RAGGED", schedule.ragged}}),
                                     engine_files(spec).append(embedded::direct)})),
           max_blocks_(grid_limit(backend.target(), spec["waves"], threads_,
                                  program_->configure(threads_, shared_bytes_))) {}
@@ -112,8 +114,9 @@ public:
     void launch(const operands& args) const override {
         const auto blocks = std::min(ceil_div(args.n, block_columns_), max_blocks_);
         const int aligned = takes_whole_packs(args, type_);
-        program_->launch({static_cast<unsigned>(blocks), threads_, shared_bytes_},
-                         {args.b, args.ldb, args.c, args.ldc, args.n, aligned, tables_.get(), layout_});
+        program_->launch(
+            {static_cast<unsigned>(blocks), threads_, shared_bytes_},
+            {args.b, args.ldb, args.c, args.ldc, args.n, aligned, tables_.get(), layout_});
     }
 
 private:
@@ -141,12 +144,14 @@ std::unique_ptr<Kernel> build_direct(const SimtBackend& backend, const product& 
     }
     const int teams = threads / shape_of(spec).team;
     if (const int step = spec["step"];
-        step > 1 && (shape_of(spec).team != target.lanes || teams / spec["slices"] % step != 0 || teams / step > 15)) {
+        step > 1 && (shape_of(spec).team != target.lanes || teams / spec["slices"] % step != 0 ||
+                     teams / step > 15)) {
         return nullptr;
     }
     const direct_schedule schedule(task, spec);
     const bool fits = schedule.words.size() * 4 <= target.block_shared_bytes;
-    return std::make_unique<DirectKernel>(backend, task, fits ? spec : spec.with("resident", 0), schedule);
+    return std::make_unique<DirectKernel>(backend, task, fits ? spec : spec.with("resident", 0),
+                                          schedule);
 }
 
 }  // namespace sumac::detail

@@ -47,7 +47,7 @@ std::string engine_definitions(const product& task, const kernel_spec& spec) {
                         {"RESIDENT", spec["resident"]},
                         {"HINTS", spec["hints"]},
                         {"PREFETCH", spec["prefetch"] && task.beta != 0},
-{"NARROW_MMA", spec["narrow"]}});
+                        {"NARROW_MMA", spec["narrow"]}});
 }
 
 std::string engine_files(const kernel_spec& spec) {

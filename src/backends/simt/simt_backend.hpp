@@ -25,7 +25,7 @@ struct simt_target {
     std::size_t block_shared_bytes = 48 << 10;
     std::size_t unit_shared_bytes = 48 << 10;
     int unit_registers = 64 << 10;  // of 32 bits
-    std::size_t cache_bytes = 0;  // the last level
+    std::size_t cache_bytes = 0;    // the last level
     bool async_copies = false;
     bool has_f64 = true;
     /// The most threads in one launch.
@@ -38,7 +38,8 @@ constexpr int pack_width(precision type) { return static_cast<int>(pack_bytes / 
 
 /// The most blocks to launch for a kernel whose blocks stride over the work: `waves` times as many
 /// as run at once or, for 0, as many as the device takes.
-inline std::size_t grid_limit(const simt_target& target, int waves, unsigned threads, int resident) {
+inline std::size_t grid_limit(const simt_target& target, int waves, unsigned threads,
+                              int resident) {
     return waves > 0 ? std::size_t(waves) * target.compute_units * std::max(resident, 1)
                      : target.max_grid_threads / threads;
 }
@@ -106,6 +107,10 @@ public:
 
     /// A table on the device. Blocks.
     owned_memory upload(std::span<const std::byte> table) const;
+
+protected:
+    /// Every destructor calls this first: the probe's programs and memory need the back end whole.
+    void release_programs() { probe_.reset(); }
 
 private:
     std::unique_ptr<KernelFactory> kernels_;

@@ -35,7 +35,8 @@ public:
         return wrong == 0;
     }
 
-    void stream_copy(void* destination, const void* source, std::size_t bytes, int variant) const override {
+    void stream_copy(void* destination, const void* source, std::size_t bytes,
+                     int variant) const override {
         if (variant == 0) return backend_.copy({destination, source, bytes});
         program("sumac_copy", precision::f32)
             .launch(one_thread_each(bytes / pack_bytes), {destination, source});
@@ -44,8 +45,8 @@ public:
     double fma_loop(precision type) const override {
         const int rounds = 4096;
         const auto count = std::size_t{8} * threads * backend_.target().compute_units;
-        const void* never_written = nullptr;
-        program("sumac_fma_loop", type).launch(one_thread_each(count), {never_written, rounds});
+        std::call_once(sink_made_, [&] { sink_ = backend_.allocate_table(sizeof(double)); });
+        program("sumac_fma_loop", type).launch(one_thread_each(count), {sink_.get(), rounds});
         return 2.0 * fma_chains * rounds * static_cast<double>(count);
     }
 
@@ -58,16 +59,18 @@ private:
         const std::lock_guard lock(mutex_);
         auto& program = programs_[{entry, type}];
         if (!program) {
-            program = backend_.compile(
-                {entry,
-                 type_definitions(type, pack_width(type)) +
-                     definitions({{"THREADS", threads}, {"CHAINS", fma_chains}}),
-                 std::string(embedded::probe)});
+            program =
+                backend_.compile({entry,
+                                  type_definitions(type, pack_width(type)) +
+                                      definitions({{"THREADS", threads}, {"CHAINS", fma_chains}}),
+                                  std::string(embedded::probe)});
         }
         return *program;
     }
 
     const SimtBackend& backend_;
+    mutable std::once_flag sink_made_;
+    mutable owned_memory sink_;
     mutable std::mutex mutex_;
     mutable std::map<std::pair<std::string, precision>, std::unique_ptr<Program>> programs_;
 };

@@ -109,8 +109,9 @@ private:
                 for (const auto user : users_[column]) {
                     for (int c = 0; c < colours; ++c) cost[c] += seen[user][c];
                 }
-                const auto colour =
-                    shape_.depth == 1 ? 0 : std::min_element(cost.begin(), cost.end()) - cost.begin();
+                const auto colour = shape_.depth == 1
+                                        ? 0
+                                        : std::min_element(cost.begin(), cost.end()) - cost.begin();
                 for (const auto user : users_[column]) ++seen[user][colour];
                 coloured[colour].push_back(column);
             }
@@ -150,7 +151,9 @@ private:
 
     /// The groups of each team: the longest are dealt first, back and forth.
     std::vector<std::vector<int>> deal_groups(std::vector<int> groups) const {
-        const auto blocks = [&](int g) { return ceil_div(groups_[g].columns.size(), shape_.depth); };
+        const auto blocks = [&](int g) {
+            return ceil_div(groups_[g].columns.size(), shape_.depth);
+        };
         std::stable_sort(groups.begin(), groups.end(),
                          [&](int x, int y) { return blocks(x) > blocks(y); });
         std::vector<std::vector<int>> teams(shape_.teams);
@@ -212,10 +215,13 @@ private:
         for (std::size_t team = 0; team < part.streams.size(); ++team) {
             std::size_t at = team * layout_.stream_blocks * depth;
             for (const auto& column : part.streams[team]) {
-                const std::size_t id = dictionary ? dictionary_.at(key_of(column.values, group_rows_)) : 0;
-                words[layout_.entries_at + at] = static_cast<std::int32_t>(id << 16 | column.offset);
+                const std::size_t id =
+                    dictionary ? dictionary_.at(key_of(column.values, group_rows_)) : 0;
+                words[layout_.entries_at + at] =
+                    static_cast<std::int32_t>(id << 16 | column.offset);
                 for (int row = 0; row < group_rows_; ++row) {
-                    write_value(words + layout_.values_at, dictionary ? id * group_rows_ + row
+                    write_value(words + layout_.values_at,
+                                dictionary ? id * group_rows_ + row
                                            : (at / depth * group_rows_ + row) * depth + at % depth,
                                 column.values[row], shape_.value_type);
                 }

@@ -17,8 +17,13 @@ struct tiled_geometry {
         : lanes(shape_of(spec)),
           width(pack_width(task.type)),
           threads(lanes.team * spec["teams"] * spec["across"]),
-          tiles{lanes.value_lanes, spec["height"], lanes.depth, spec["teams"], spec["parts"],
-                spec["chunks"], spec["across"] * spec["strips"] * lanes.strip_packs,
+          tiles{lanes.value_lanes,
+                spec["height"],
+                lanes.depth,
+                spec["teams"],
+                spec["parts"],
+                spec["chunks"],
+                spec["across"] * spec["strips"] * lanes.strip_packs,
                 value_type(spec, task.type)} {}
 
     engine_shape lanes;
@@ -64,8 +69,9 @@ public:
     void launch(const operands& args) const override {
         const auto tiles = std::min(ceil_div(args.n, tile_columns_), max_tiles_);
         const int aligned = takes_whole_packs(args, type_);
-        program_->launch({static_cast<unsigned>(tiles * layout_.parts), threads_, shared_bytes_},
-                         {args.b, args.ldb, args.c, args.ldc, args.n, aligned, tables_.get(), layout_});
+        program_->launch(
+            {static_cast<unsigned>(tiles * layout_.parts), threads_, shared_bytes_},
+            {args.b, args.ldb, args.c, args.ldc, args.n, aligned, tables_.get(), layout_});
     }
 
 private:

@@ -25,7 +25,7 @@ kernel_source unrolled_source(const product& task, const kernel_spec& spec, std:
                 definitions({{"THREADS", spec["threads"]},
                              {"HINTS", spec["hints"]},
                              {"MIN_BLOCKS", spec["blocks"]},
-{"SLICES", spec["slices"]},
+                             {"SLICES", spec["slices"]},
                              {"FIXED_N", fixed_n}}) +
                 program_text(unroll(task.a, task.beta != 0, spec), arguments),
             std::string(embedded::unrolled)};

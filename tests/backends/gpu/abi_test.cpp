@@ -8,8 +8,8 @@
 #include <cuda.h>
 #endif
 #if __has_include(<hip/hip_runtime_api.h>)
-#define __HIP_PLATFORM_AMD__  // NOLINT(bugprone-reserved-identifier)
-#define __HIP_DISABLE_CPP_FUNCTIONS__  // NOLINT(bugprone-reserved-identifier)
+#define __HIP_PLATFORM_AMD__
+#define __HIP_DISABLE_CPP_FUNCTIONS__
 #include <hip/hip_runtime_api.h>
 #endif
 
@@ -40,7 +40,8 @@ TEST(Declarations, MatchCudasHeader) {
              {gpu_constant::not_ready, CUDA_ERROR_NOT_READY},
              {gpu_constant::non_blocking_stream, CU_STREAM_NON_BLOCKING},
              {gpu_constant::attach_global, CU_MEM_ATTACH_GLOBAL},
-             {gpu_constant::portable_and_mapped, CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP},
+             {gpu_constant::portable_and_mapped,
+              CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP},
              {sizeof(copy_2d), sizeof(CUDA_MEMCPY2D)},
              {offsetof(copy_2d, source.device), offsetof(CUDA_MEMCPY2D, srcDevice)},
              {offsetof(copy_2d, destination.pitch), offsetof(CUDA_MEMCPY2D, dstPitch)}}) {
@@ -75,7 +76,8 @@ TEST(Declarations, MatchHipsHeader) {
              {sizeof(record), sizeof(hipDeviceProp_t)},
              {offsetof(record, architecture), offsetof(hipDeviceProp_t, gcnArchName)},
              {sizeof(pointer_record), sizeof(hipPointerAttribute_t)},
-             {offsetof(pointer_record, device_pointer), offsetof(hipPointerAttribute_t, devicePointer)}}) {
+             {offsetof(pointer_record, device_pointer),
+              offsetof(hipPointerAttribute_t, devicePointer)}}) {
         EXPECT_EQ(ours, theirs);
     }
     EXPECT_SIGNATURE(Driver::allocate, hipMalloc);
@@ -102,8 +104,11 @@ TEST(Declarations, MatchHipsHeader) {
     EXPECT_SIGNATURE(Driver::resident_blocks, hipModuleOccupancyMaxActiveBlocksPerMultiprocessor);
     EXPECT_SIGNATURE(Driver::launch, hipModuleLaunchKernel);
     // The header overloads this one; the cast picks the function that the library exports.
-    EXPECT_TRUE((same_signature<decltype(Driver::allocate_async),
-                                std::remove_pointer_t<decltype(static_cast<hipError_t (*)(void**, size_t, hipStream_t)>(hipMallocAsync))>>));
+    EXPECT_TRUE(
+        (same_signature<
+            decltype(Driver::allocate_async),
+            std::remove_pointer_t<decltype(static_cast<hipError_t (*)(void**, size_t, hipStream_t)>(
+                hipMallocAsync))>>));
 #else
     GTEST_SKIP() << "hip_runtime_api.h is not installed";
 #endif
@@ -116,7 +121,8 @@ TEST(Declarations, NameEntryPointsThatHipsRuntimeHas) {
         const std::string reason = error.what();
         if (reason.find("not installed") != std::string::npos) GTEST_SKIP() << reason;
         // Counting the devices comes after every entry point has been found.
-        EXPECT_THAT(reason, testing::AnyOf(testing::HasSubstr("hipGetDeviceCount"), testing::HasSubstr("no device")));
+        EXPECT_THAT(reason, testing::AnyOf(testing::HasSubstr("hipGetDeviceCount"),
+                                           testing::HasSubstr("no device")));
     }
 }
 

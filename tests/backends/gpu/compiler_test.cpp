@@ -18,7 +18,8 @@ protected:
     void SetUp() override {
         try {
             compiler = amd() ? &hiprtc() : &nvrtc(13);
-            if (amd()) compiler->binary({"", "#define REAL float\n#define WIDTH 1\n", ""}, GetParam());
+            if (amd())
+                compiler->binary({"", "#define REAL float\n#define WIDTH 1\n", ""}, GetParam());
         } catch (const std::runtime_error& absent) {
             GTEST_SKIP() << absent.what();
         }
@@ -71,12 +72,14 @@ TEST_P(CompilersTest, BuildEveryFamilyAndOnAmdWithNoSpills) {
     int turn = 0;
     const auto next = [&](const sparse_matrix<float>& a) {
         ++turn;
-        return product{to_csr(a), turn % 3 ? 0.0 : 1.0, turn % 2 ? precision::f64 : precision::f32, 4096};
+        return product{to_csr(a), turn % 3 ? 0.0 : 1.0, turn % 2 ? precision::f64 : precision::f32,
+                       4096};
     };
     for (const auto& spec : specs) build(next(random_matrix<float>(37, 29, 0.3, 1)), spec);
     // And what the cost model picks for the shapes of high-order operators.
-    for (const auto& a : {random_matrix<float>(84, 252, 1, 2), random_matrix<float>(35, 105, 1, 3),
-                          random_matrix<float>(343, 1029, 0.02, 4, 8), random_matrix<float>(588, 196, 0.1, 5)}) {
+    for (const auto& a :
+         {random_matrix<float>(84, 252, 1, 2), random_matrix<float>(35, 105, 1, 3),
+          random_matrix<float>(343, 1029, 0.02, 4, 8), random_matrix<float>(588, 196, 0.1, 5)}) {
         const auto task = next(a);
         build(task, kernels.choose(task).spec);
     }
@@ -85,7 +88,8 @@ TEST_P(CompilersTest, BuildEveryFamilyAndOnAmdWithNoSpills) {
 
 TEST_P(CompilersTest, ReportAFailureWithTheLog) {
     try {
-        compiler->binary({"", "#define REAL float\n#define WIDTH 1\n", "int x = misspelt;"}, GetParam());
+        compiler->binary({"", "#define REAL float\n#define WIDTH 1\n", "int x = misspelt;"},
+                         GetParam());
         FAIL() << "it compiled";
     } catch (const VendorError& error) {
         EXPECT_THAT(error.call(), testing::EndsWith("rtcCompileProgram"));
@@ -95,7 +99,8 @@ TEST_P(CompilersTest, ReportAFailureWithTheLog) {
     EXPECT_THROW(compiler->binary({}, amd() ? "gfx9999" : "sm_9999"), std::runtime_error);
 }
 
-INSTANTIATE_TEST_SUITE_P(, CompilersTest, testing::Values("sm_75", "sm_80", "sm_90", "gfx90a", "gfx942", "gfx1100"),
+INSTANTIATE_TEST_SUITE_P(, CompilersTest,
+                         testing::Values("sm_75", "sm_80", "sm_90", "gfx90a", "gfx942", "gfx1100"),
                          variant_name);
 
 }  // namespace

@@ -21,7 +21,8 @@ protected:
 
     std::shared_ptr<Gpu> on_new_stream() const {
         const gpu_stream<Vendor> stream{0, true};
-        return Gpu::create(0, host, std::make_shared<GpuAsyncAllocator<Vendor>>(stream.get()), stream.get());
+        return Gpu::create(0, host, std::make_shared<GpuAsyncAllocator<Vendor>>(stream.get()),
+                           stream.get());
     }
 
     std::shared_ptr<const Executor> host = OmpExecutor::create();
@@ -33,12 +34,17 @@ TYPED_TEST_SUITE(GpuExecutorTest, vendors, );
 /// Holds up an executor's stream until it is opened, or dies.
 class gate {
 public:
-    explicit gate(const Executor& exec) : backend_(static_cast<const GpuBackend&>(backend_of(exec))) {
+    explicit gate(const Executor& exec)
+        : backend_(static_cast<const GpuBackend&>(backend_of(exec))) {
         const bool cuda = backend_.driver().name() == "cuda";
-        const auto library = cuda ? shared_library("CUDA", {"libcuda.so.1"})
-                                  : shared_library("HIP", {"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5"}, rocm_folders());
-        const auto enqueue = library.function<int(handle, void (*)(handle, int, void*), void*, unsigned)>(
-            cuda ? "cuStreamAddCallback" : "hipStreamAddCallback");
+        const auto library =
+            cuda ? shared_library("CUDA", {"libcuda.so.1"})
+                 : shared_library("HIP",
+                                  {"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5"},
+                                  rocm_folders());
+        const auto enqueue =
+            library.function<int(handle, void (*)(handle, int, void*), void*, unsigned)>(
+                cuda ? "cuStreamAddCallback" : "hipStreamAddCallback");
         const auto hold = [](handle, int, void* flag) {
             // Not for ever, so that a wrong wait fails the test instead of hanging it.
             for (int i = 0; i < 5000 && !*static_cast<std::atomic<bool>*>(flag); ++i) {
@@ -99,14 +105,19 @@ TYPED_TEST(GpuExecutorTest, RefusesAnAllocatorForAnotherStream) {
     EXPECT_THROW(TestFixture::Gpu::create(0, this->host, allocator), std::invalid_argument);
     EXPECT_THROW(TestFixture::Gpu::create(0, this->host, nullptr), std::invalid_argument);
     EXPECT_THROW(TestFixture::Gpu::create(0, nullptr), std::invalid_argument);
-    EXPECT_EQ(TestFixture::Gpu::create(0, this->host, allocator, one.get())->get_stream(), one.get());
+    EXPECT_EQ(TestFixture::Gpu::create(0, this->host, allocator, one.get())->get_stream(),
+              one.get());
     EXPECT_FALSE(GpuHostAllocator<TypeParam>(0).check_environment(1, nullptr));
 }
 
 TYPED_TEST(GpuExecutorTest, TakesAUsersAllocatorAndARawStream) {
     struct Counting : GpuAllocator<TypeParam> {
-        void* allocate(std::size_t bytes) override { return ++live, GpuAllocator<TypeParam>::allocate(bytes); }
-        void deallocate(void* pointer) override { --live, GpuAllocator<TypeParam>::deallocate(pointer); }
+        void* allocate(std::size_t bytes) override {
+            return ++live, GpuAllocator<TypeParam>::allocate(bytes);
+        }
+        void deallocate(void* pointer) override {
+            --live, GpuAllocator<TypeParam>::deallocate(pointer);
+        }
         int live = 0;
     };
     const auto& driver = driver_of(TypeParam{});
@@ -116,7 +127,9 @@ TYPED_TEST(GpuExecutorTest, TakesAUsersAllocatorAndARawStream) {
     const auto allocator = std::make_shared<Counting>();
     {
         const array<int> values(
-            TestFixture::Gpu::create(0, this->host, allocator, static_cast<typename TypeParam::stream>(stream)), {1, 2});
+            TestFixture::Gpu::create(0, this->host, allocator,
+                                     static_cast<typename TypeParam::stream>(stream)),
+            {1, 2});
         EXPECT_EQ(allocator->live, 1);
         EXPECT_THAT(values.to_vector(), testing::ElementsAre(1, 2));
         driver.destroy_stream(stream);  // before the memory that was used on it
@@ -128,8 +141,11 @@ TYPED_TEST(GpuExecutorTest, TheApplicationsMemoryOutlivesTheLastExecutor) {
     GpuAllocator<TypeParam> allocator;
     int* memory = nullptr;
     std::jthread([&] { memory = static_cast<int*>(allocator.allocate(sizeof(int))); }).join();
-    array<int>::view(TestFixture::Gpu::create(0, this->host), 1, memory) = array<int>(this->host, {42});
-    EXPECT_EQ(array<int>::view(TestFixture::Gpu::create(0, this->host), 1, memory).to_vector().front(), 42);
+    array<int>::view(TestFixture::Gpu::create(0, this->host), 1, memory) =
+        array<int>(this->host, {42});
+    EXPECT_EQ(
+        array<int>::view(TestFixture::Gpu::create(0, this->host), 1, memory).to_vector().front(),
+        42);
     allocator.deallocate(memory);
 }
 
@@ -137,7 +153,10 @@ class CudaExecutorTest : public GpuExecutorTest<vendor::cuda> {
 protected:
     template <typename... Arguments>
     static void call(const char* name, Arguments... arguments) {
-        ASSERT_EQ(shared_library("CUDA", {"libcuda.so.1"}).function<int(Arguments...)>(name)(arguments...), 0) << name;
+        ASSERT_EQ(shared_library("CUDA", {"libcuda.so.1"})
+                      .function<int(Arguments...)>(name)(arguments...),
+                  0)
+            << name;
     }
 };
 
@@ -148,19 +167,25 @@ TEST_F(CudaExecutorTest, LeavesTheCallersContextCurrent) {
     const auto exec = on_new_stream();
     EXPECT_TRUE(computes<double>(Operator<double>(exec, a), a, 1, 0, {100}));
     handle inside = nullptr, after = nullptr, stream = nullptr;
-    exec->run([&](const std::shared_ptr<const CudaExecutor>&) { call("cuCtxGetCurrent", &inside); });
+    exec->run(
+        [&](const std::shared_ptr<const CudaExecutor>&) { call("cuCtxGetCurrent", &inside); });
     call("cuCtxGetCurrent", &after);
     EXPECT_NE(inside, mine);
     EXPECT_EQ(after, mine);
     call("cuStreamCreate", &stream, 0);
-    EXPECT_THAT([&] { CudaExecutor::create(0, host, std::make_shared<CudaAllocator>(), static_cast<CUstream_st*>(stream)); },
-                throws<std::invalid_argument>("stream of another device or context"));
+    EXPECT_THAT(
+        [&] {
+            CudaExecutor::create(0, host, std::make_shared<CudaAllocator>(),
+                                 static_cast<CUstream_st*>(stream));
+        },
+        throws<std::invalid_argument>("stream of another device or context"));
     call("cuCtxDestroy_v2", mine);
 }
 
 TEST_F(CudaExecutorTest, AppliesUnderGraphCapture) {
     const auto exec = on_new_stream();
-    for (const auto& a : {random_matrix<double>(3, 4, 0.8, 0), random_matrix<double>(90, 80, 0.9, 1)}) {
+    for (const auto& a :
+         {random_matrix<double>(3, 4, 0.8, 0), random_matrix<double>(90, 80, 0.9, 1)}) {
         const Operator<double> op(exec, a);
         EXPECT_TRUE(computes<double>(exec, a, 1, 0, {1000}, [&](auto b, auto c) {
             exec->run([&](const std::shared_ptr<const CudaExecutor>& gpu) {

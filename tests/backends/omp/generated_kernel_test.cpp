@@ -17,16 +17,24 @@ protected:
     void check_random_settings(unsigned seed) {
         std::mt19937 random(seed);
         const auto below = [&](int limit) { return static_cast<int>(random() % limit); };
-        const auto a = random_matrix<T>(1 + below(30), 1 + below(40), 0.05 + 0.1 * below(10), seed, below(4));
+        const auto a =
+            random_matrix<T>(1 + below(30), 1 + below(40), 0.05 + 0.1 * below(10), seed, below(4));
         const T beta = std::array<T, 3>{0, 1, -0.5}[seed % 3];
         const int sums = GetParam() == "omp_avx2" ? 12 : 24;
         const int vectors = 2 + below(5);
         const kernel_spec spec{"generated",
-                               {{"rows", 1 + below(sums / vectors)}, {"vectors", vectors}, {"loops", below(2)},
-                                {"flat", below(2)}, {"tile", 128 * below(9)}, {"lead", below(5)}}};
+                               {{"rows", 1 + below(sums / vectors)},
+                                {"vectors", vectors},
+                                {"loops", below(2)},
+                                {"flat", below(2)},
+                                {"tile", 128 * below(9)},
+                                {"lead", below(5)}}};
         // The first shape is the one that is planned for: a block, or enough to stream.
-        const std::size_t planned = seed % 8 == 0 ? 4 * this_cpu().l2_bytes / sizeof(T) / a.rows : 1 + below(128);
-        EXPECT_TRUE(kernel_computes<T>(exec, a, beta, spec, {{planned}, {1U + below(200), 1, 2, 3, 1}})) << seed;
+        const std::size_t planned =
+            seed % 8 == 0 ? 4 * this_cpu().l2_bytes / sizeof(T) / a.rows : 1 + below(128);
+        EXPECT_TRUE(
+            kernel_computes<T>(exec, a, beta, spec, {{planned}, {1U + below(200), 1, 2, 3, 1}}))
+            << seed;
     }
 };
 
@@ -55,7 +63,8 @@ TEST_P(GeneratedKernel, EveryCandidateIsRight) {
     }
 }
 
-INSTANTIATE_TEST_SUITE_P(, GeneratedKernel, testing::Values("omp_avx2", "omp_avx512"), variant_name);
+INSTANTIATE_TEST_SUITE_P(, GeneratedKernel, testing::Values("omp_avx2", "omp_avx512"),
+                         variant_name);
 
 }  // namespace
 }  // namespace sumac::test

@@ -20,8 +20,10 @@ void check_specs(const std::shared_ptr<const Executor>& exec, const std::vector<
     unsigned seed = 0;
     for (const auto& spec : specs) {
         // One with distinct values, and one with so few that they go into a dictionary.
-        EXPECT_TRUE(kernel_computes<double>(exec, random_matrix<double>(37, 29, 0.4, ++seed), 0, spec, shapes));
-        EXPECT_TRUE(kernel_computes<float>(exec, random_matrix<float>(70, 90, 0.03, ++seed, 1), -2, spec, shapes));
+        EXPECT_TRUE(kernel_computes<double>(exec, random_matrix<double>(37, 29, 0.4, ++seed), 0,
+                                            spec, shapes));
+        EXPECT_TRUE(kernel_computes<float>(exec, random_matrix<float>(70, 90, 0.03, ++seed, 1), -2,
+                                           spec, shapes));
     }
 }
 
@@ -48,10 +50,12 @@ TEST_P(KernelFamilies, AreRightOnTheDevice) {
     const std::size_t columns = 1024 * std::min(target.compute_units, 40);
     check_specs(exec, unrolled_specs(), columns);
     check_specs(exec, table_driven_specs(engine::fma), columns);
-    if (target.matrix_engine != engine::fma) check_specs(exec, table_driven_specs(target.matrix_engine), columns);
+    if (target.matrix_engine != engine::fma)
+        check_specs(exec, table_driven_specs(target.matrix_engine), columns);
 }
 
-INSTANTIATE_TEST_SUITE_P(, KernelFamilies, testing::Values("opencl", "cuda_plain", "hip_plain"), variant_name);
+INSTANTIATE_TEST_SUITE_P(, KernelFamilies, testing::Values("opencl", "cuda_plain", "hip_plain"),
+                         variant_name);
 
 TEST(CostModel, PicksAKernelThatFitsTheDeviceForAnyOperator) {
     struct FitsTarget : Program {
@@ -67,14 +71,17 @@ TEST(CostModel, PicksAKernelThatFitsTheDeviceForAnyOperator) {
     std::mt19937 random(1);
     for (const auto& target : {h100, hip_target("gfx942"), hip_target("gfx1100"),
                                simt_target{.max_threads = 256, .block_shared_bytes = 32 << 10}}) {
-        const auto exec = make_simt_double(target, [&](auto&) { return std::make_unique<FitsTarget>(target); });
+        const auto exec =
+            make_simt_double(target, [&](auto&) { return std::make_unique<FitsTarget>(target); });
         const auto& kernels = backend_of(*exec).kernels();
         for (unsigned seed = 0; seed < 150; ++seed) {
             const auto extent = [&] { return 1 + random() % (4U << random() % 11); };
             const auto m = extent(), k = extent();
-            const double density = std::min(1.0 / (1U << random() % 8), 5e4 / static_cast<double>(m * k));
-            const product task{to_csr(random_matrix<float>(m, k, density, seed, static_cast<int>(seed % 3))),
-                               1.0 * (random() % 2), static_cast<precision>(random() % 2), random() % 2 * 10'000};
+            const double density =
+                std::min(1.0 / (1U << random() % 8), 5e4 / static_cast<double>(m * k));
+            const product task{
+                to_csr(random_matrix<float>(m, k, density, seed, static_cast<int>(seed % 3))),
+                1.0 * (random() % 2), static_cast<precision>(random() % 2), random() % 2 * 10'000};
             const auto spec = kernels.choose(task).spec;
             ASSERT_TRUE(kernels.build(task, spec)) << m << " x " << k << ": " << spec.to_string();
             if (seed % 10 > 0) continue;

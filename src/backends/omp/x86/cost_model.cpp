@@ -9,13 +9,17 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <set>
 
 namespace sumac::detail {
 namespace {
 
 constexpr double l1_bytes = 32 << 10;
-/// Above this many FMAs, straight-line code outgrows the first-level instruction cache.
-constexpr std::size_t most_without_loops = 1000;
+
+/// Above this many non-zeros, straight-line code outgrows the cache of decoded instructions.
+std::size_t most_without_loops(instruction_set isa) {
+    return isa == instruction_set::avx2 ? 400 : 1000;
+}
 
 /// Totals over all groups, for one strip.
 struct schedule_counts {
@@ -25,7 +29,8 @@ struct schedule_counts {
             columns += static_cast<double>(group.columns.size());
             looped += static_cast<double>(group.looped.size());
             multiplications += static_cast<double>(group.multiplications());
-            straight += static_cast<double>(group.multiplications() - group.looped.size() * group.rows.size());
+            straight += static_cast<double>(group.multiplications() -
+                                            group.looped.size() * group.rows.size());
             for (const int column : group.straight) singles += group.non_zeros(column) == 1 ? 1 : 0;
         }
     }
@@ -44,7 +49,7 @@ double cycles(const product& task, instruction_set isa, const schedule_counts& c
     const double instructions = counts.multiplications + loads - counts.singles + rows +
                                 (3 * counts.looped + 4 * counts.groups) / width;
     const double sums = std::min<double>(tile.rows, rows) * width;
-    const double arithmetic = counts.multiplications / 2 * std::max(1.0, 9 / sums);
+    const double arithmetic = counts.multiplications / 2 * std::max(1.0, 8 / sums);
     const double misses = std::max(0.0, 1 - l1_bytes / 1.5 / b_bytes);
     const double from_l2 = 0.7 * counts.columns * misses * vector_bytes(isa) / 32;
     const double code_bytes = 8 * counts.straight * (width + 2);
@@ -53,13 +58,26 @@ double cycles(const product& task, instruction_set isa, const schedule_counts& c
     const std::array units{arithmetic, loads / 2, instructions / 5, from_l2, rows, fetch};
     double sum = 0;
     for (const double unit : units) sum += unit * unit * unit;
-    return std::cbrt(sum);
+    if (!is_for_blocks(task)) return std::cbrt(sum);
+
+    // Measured on Zen 3 and Sapphire Rapids: in a block, short code that repeats beats wide strips,
+    // and AVX2 needs spare registers for constants more than it needs more sums.
+    const bool avx2 = isa == instruction_set::avx2;
+    const double straight_share = counts.straight / std::max(counts.multiplications, 1.0);
+    const bool nearly_dense = counts.multiplications > 0.7 * tile.rows * counts.columns;
+    const double for_width = tile.vectors == 2 ? 1
+                             : avx2            ? 1.5
+                             : nearly_dense    ? 1
+                                               : 1 + 0.6 * straight_share;
+    const double for_height =
+        tile.rows > (avx2 ? 4 : 7) && straight_share > 0.5 && task.a.nnz() < 2000 ? 1.25 : 1;
+    return std::cbrt(sum) * for_width * for_height;
 }
 
 /// Wide enough for long runs in memory, and narrow enough for both buffers to stay in the cache.
 int tile_bytes(std::size_t used_rows) {
     const auto room = this_cpu().l2_bytes / 4 / std::max<std::size_t>(used_rows, 1);
-    return static_cast<int>(std::clamp<std::size_t>(room / 128 * 128, 256, 1024));
+    return static_cast<int>(std::clamp<std::size_t>(room / 128 * 128, 256, 2048));
 }
 
 }  // namespace
@@ -72,32 +90,38 @@ std::vector<kernel_choice> rank_generated(const product& task, instruction_set i
     const int vectors = static_cast<int>(ceil_div<std::size_t>(row_bytes, vector_bytes(isa)));
     // Non-temporal stores must fill whole cache lines.
     const int multiple = for_blocks ? 1 : static_cast<int>(cache_line_bytes) / vector_bytes(isa);
-    const bool loops = task.a.nnz() > most_without_loops;
+    const bool loops = task.a.nnz() > most_without_loops(isa);
     const bool huge = task.a.nnz() > 200'000;
 
     std::vector<std::pair<double, kernel_choice>> ranked;
     for (const int rows : {1, 2, 3, 4, 5, 6, 7, 8, 9, 12}) {
         if ((rows > task.a.rows && rows > 1) || (huge && rows != 1 && rows != 6)) continue;
-        register_tile registers{rows, std::clamp(round_up(vectors, multiple), 2, 12)};
-        while (registers.vectors >= 2 && !registers.fits(isa)) registers.vectors -= multiple;
-        if (!registers.fits(isa)) continue;
+        register_tile wide{rows, std::clamp(round_up(vectors, multiple), 2, 12)};
+        while (wide.vectors >= 2 && !wide.fits(isa)) wide.vectors -= multiple;
+        if (!wide.fits(isa)) continue;
         // No wider than an even split of the row needs; the rest hold constants.
-        const int even = round_up(ceil_div(vectors, ceil_div(vectors, registers.vectors)), multiple);
-        registers.vectors = std::max(even, 2);
+        wide.vectors =
+            std::max(round_up(ceil_div(vectors, ceil_div(vectors, wide.vectors)), multiple), 2);
         const schedule_counts counts(task.a, rows, loops);
-        const double cost = cycles(task, isa, counts, registers,
-                                   for_blocks ? vectors : round_up(vectors, registers.vectors),
-                                   static_cast<double>(used_rows * row_bytes));
-        ranked.push_back(
-            {cost,
-             {{"generated",
-               {{"rows", rows}, {"vectors", registers.vectors}, {"loops", loops}, {"tile", tile},
-                {"lead", 2}, {"bypass", task.beta == 0 && !for_blocks}}},
-              fmt::format("in groups of {} rows each load of B feeds {:.1f} FMAs, for an estimated "
-                          "{:.0f} cycles a vector",
-                          rows, counts.multiplications / std::max(counts.columns, 1.0), cost)}});
+        for (const int width : std::set{wide.vectors, for_blocks ? 2 : wide.vectors}) {
+            const double cost = cycles(task, isa, counts, {rows, width},
+                                       for_blocks ? vectors : round_up(vectors, width),
+                                       static_cast<double>(used_rows * row_bytes));
+            const kernel_spec spec{"generated",
+                                   {{"rows", rows}, {"vectors", width}, {"loops", loops}}};
+            ranked.push_back(
+                {cost,
+                 {for_blocks
+                      ? spec
+                      : spec.with("tile", tile).with("lead", 1).with("bypass", task.beta == 0),
+                  fmt::format("in groups of {} rows each load of B feeds {:.1f} FMAs, for an "
+                              "estimated {:.0f} cycles a vector",
+                              rows, counts.multiplications / std::max(counts.columns, 1.0),
+                              cost)}});
+        }
     }
-    std::stable_sort(ranked.begin(), ranked.end(), [](auto& x, auto& y) { return x.first < y.first; });
+    std::stable_sort(ranked.begin(), ranked.end(),
+                     [](auto& x, auto& y) { return x.first < y.first; });
     std::vector<kernel_choice> choices;
     choices.reserve(ranked.size());
     for (auto& entry : ranked) choices.push_back(std::move(entry.second));

@@ -35,7 +35,8 @@ public:
         const auto lead_bytes = static_cast<std::size_t>(spec["lead"]) << 10;
         cached_.emplace(recipe, tile_bytes, lead_bytes, false);
         if (cached_->scratch_bytes() > scratch_pool::buffer_bytes) cached_.reset();
-        if (cached_ && spec["bypass"] && task.beta == 0) bypassing_.emplace(recipe, tile_bytes, lead_bytes, true);
+        if (cached_ && spec["bypass"] && task.beta == 0)
+            bypassing_.emplace(recipe, tile_bytes, lead_bytes, true);
     }
 
     void launch(const operands& args) const override {
@@ -93,8 +94,11 @@ private:
 }  // namespace
 
 routine_recipe recipe_of(const product& task, const kernel_spec& spec, instruction_set isa) {
-    return {task, isa, {spec["rows"], spec["vectors"]},
-            schedule_groups(task.a, spec["rows"], spec["loops"] != 0), spec["flat"] != 0};
+    return {task,
+            isa,
+            {spec["rows"], spec["vectors"]},
+            schedule_groups(task.a, spec["rows"], spec["loops"] != 0),
+            spec["flat"] != 0};
 }
 
 std::unique_ptr<Kernel> build_generated(const product& task, const kernel_spec& spec,

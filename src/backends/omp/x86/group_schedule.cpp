@@ -13,7 +13,8 @@ constexpr std::size_t most_straight_entries = 12'000;
 
 int scheduled_group::non_zeros(int column) const {
     const auto first = values.begin() + static_cast<std::ptrdiff_t>(column * rows.size());
-    return static_cast<int>(std::count_if(first, first + std::ssize(rows), [](double x) { return x != 0; }));
+    return static_cast<int>(
+        std::count_if(first, first + std::ssize(rows), [](double x) { return x != 0; }));
 }
 
 std::size_t scheduled_group::multiplications() const {

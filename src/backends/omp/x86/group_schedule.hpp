@@ -9,7 +9,9 @@
 namespace sumac::detail {
 
 constexpr int vector_bytes(instruction_set isa) { return isa == instruction_set::avx512 ? 64 : 32; }
-constexpr int vector_registers(instruction_set isa) { return isa == instruction_set::avx512 ? 32 : 16; }
+constexpr int vector_registers(instruction_set isa) {
+    return isa == instruction_set::avx512 ? 32 : 16;
+}
 
 /// How the vector registers are shared out: sums, then rows of B, then constants.
 struct register_tile {
@@ -26,7 +28,8 @@ struct register_tile {
         return vector_registers(isa) - sums() - b_registers(isa);
     }
     bool fits(instruction_set isa) const {
-        return rows >= 1 && rows <= 32 && vectors >= 2 && vectors <= 32 && constant_registers(isa) >= 1;
+        return rows >= 1 && rows <= 32 && vectors >= 2 && vectors <= 32 &&
+               constant_registers(isa) >= 1;
     }
 };
 

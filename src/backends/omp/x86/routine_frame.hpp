@@ -13,7 +13,8 @@ inline const row_addressing general_b{Xbyak::util::rsi, Xbyak::util::r8};
 inline const row_addressing general_c{Xbyak::util::rdx, Xbyak::util::r9};
 
 /// Saves rbx, which strips change.
-inline std::shared_ptr<strip_emitter> begin_routine(const routine_recipe& recipe, row_addressing b, row_addressing c) {
+inline std::shared_ptr<strip_emitter> begin_routine(const routine_recipe& recipe, row_addressing b,
+                                                    row_addressing c) {
     auto code = std::make_shared<strip_emitter>(recipe.task, recipe.isa, recipe.tile, std::move(b),
                                                 std::move(c));
     code->push(code->rbx);
@@ -31,8 +32,9 @@ Routine finish_routine(const std::shared_ptr<strip_emitter>& code) {
 
 /// Repeats `body` as often as `counter` says, moving the `pointers` on by `bytes` each time.
 template <typename Body>
-void emit_repeat(strip_emitter& code, const Xbyak::Reg64& counter, std::initializer_list<Xbyak::Reg64> pointers,
-                 std::size_t bytes, const Body& body) {
+void emit_repeat(strip_emitter& code, const Xbyak::Reg64& counter,
+                 std::initializer_list<Xbyak::Reg64> pointers, std::size_t bytes,
+                 const Body& body) {
     Xbyak::Label top;
     code.L(top);
     body();
@@ -44,7 +46,8 @@ void emit_repeat(strip_emitter& code, const Xbyak::Reg64& counter, std::initiali
 /// As `emit_repeat` for a known count, in rcx, and then moves the pointers back.
 template <typename Body>
 void emit_strips(strip_emitter& code, const scheduled_group& group, std::size_t count,
-                 std::initializer_list<Xbyak::Reg64> pointers, std::size_t bytes, const Body& body) {
+                 std::initializer_list<Xbyak::Reg64> pointers, std::size_t bytes,
+                 const Body& body) {
     if (count == 0) return;
     if (count == 1) return body();
     code.before_loop(group);

@@ -16,7 +16,8 @@ general_routine generate_strips(const routine_recipe& recipe) {
     for (const auto& group : recipe.groups) {
         code->before_loop(group);
         code->mov(r10, rcx);
-        emit_repeat(*code, r10, {rsi, rdx}, bytes, [&] { code->emit_strip(group, {recipe.tile.vectors}); });
+        emit_repeat(*code, r10, {rsi, rdx}, bytes,
+                    [&] { code->emit_strip(group, {recipe.tile.vectors}); });
         code->sub(rsi, r11);
         code->sub(rdx, r11);
     }
@@ -37,7 +38,8 @@ bool fits_block(const product& task, const block_shape& shape) {
 
 block_code generate_block(const routine_recipe& recipe, const block_shape& shape) {
     const auto size = size_of(recipe.task.type);
-    const auto code = begin_routine(recipe, {rsi, Xbyak::Reg64(), shape.ldb * size}, {rdx, Xbyak::Reg64(), shape.ldc * size});
+    const auto code = begin_routine(recipe, {rsi, Xbyak::Reg64(), shape.ldb * size},
+                                    {rdx, Xbyak::Reg64(), shape.ldc * size});
     const int width = vector_bytes(recipe.isa);
     const int bytes = static_cast<int>(shape.n * size);
     // AVX-512 masks the last vector of the last strip; AVX2 has a register for a mask only in a

@@ -7,9 +7,9 @@
 #include <memory>
 #include <vector>
 
-// The functions that are generated for operands in the cache. All go through the groups of rows in the outer
-// loop and the strips of columns in the inner, so each piece of code is decoded once and then
-// repeats. They sum in the same order, and so give the same bits.
+// The functions that are generated for operands in the cache. All go through the groups of rows in
+// the outer loop and the strips of columns in the inner, so each piece of code is decoded once and
+// then repeats. They sum in the same order, and so give the same bits.
 namespace sumac::detail {
 
 struct routine_recipe {

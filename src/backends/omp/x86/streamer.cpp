@@ -42,7 +42,8 @@ streamer::streamer(const routine_recipe& recipe, std::size_t tile_bytes, std::si
 }
 
 std::size_t streamer::scratch_bytes() const {
-    return 2 * buffer_bytes() + ((b_rows_.size() + c_rows_.size()) * strips_ + b_lead_ + c_lead_) * offset_bytes;
+    return 2 * buffer_bytes() +
+           ((b_rows_.size() + c_rows_.size()) * strips_ + b_lead_ + c_lead_) * offset_bytes;
 }
 
 void streamer::generate(const routine_recipe& recipe, bool non_temporal) {
@@ -62,7 +63,8 @@ void streamer::generate(const routine_recipe& recipe, bool non_temporal) {
 
     const auto prefetch = [&](const Xbyak::Reg64& base, const Xbyak::RegExp& offset) {
         code.mov(rax, ptr[offset]);
-        for (std::size_t at = 0; at < strip_bytes_; at += cache_line_bytes) code.prefetcht1(ptr[base + rax + at]);
+        for (std::size_t at = 0; at < strip_bytes_; at += cache_line_bytes)
+            code.prefetcht1(ptr[base + rax + at]);
     };
     const auto copy = [&](std::size_t i) {
         prefetch(next_b, b_offsets + (i + b_lead_) * offset_bytes);
@@ -102,8 +104,8 @@ void streamer::generate(const routine_recipe& recipe, bool non_temporal) {
 }
 
 /// Goes on into the following tiles for `lead` strips, and returns the end.
-std::size_t* streamer::write_offsets(std::size_t* to, const std::vector<int>& rows, std::size_t pitch,
-                                     std::size_t lead) const {
+std::size_t* streamer::write_offsets(std::size_t* to, const std::vector<int>& rows,
+                                     std::size_t pitch, std::size_t lead) const {
     const std::size_t count = rows.size() * strips_;
     for (const int row : rows) {
         for (std::size_t at = 0; at < tile_bytes(); at += strip_bytes_) *to++ = row * pitch + at;
@@ -124,7 +126,8 @@ void streamer::run(span_of_rows& span, std::byte* scratch) const {
     while (span.bytes >= tile_bytes()) {
         const auto tile = span.take(tile_bytes());
         // After the last tile there is nothing to copy, so it copies itself again.
-        const cursor following{span.bytes >= tile_bytes() ? span.b : tile.b, next, b_offsets, c_offsets};
+        const cursor following{span.bytes >= tile_bytes() ? span.b : tile.b, next, b_offsets,
+                               c_offsets};
         code_(current, tile.c, &following, 0, tile.c_pitch);
         std::swap(current, next);
     }

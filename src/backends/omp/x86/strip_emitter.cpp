@@ -59,9 +59,11 @@ int strip_emitter::append_value(double value) {
 int strip_emitter::loop_table(const scheduled_group& group) {
     const auto [table, is_new] = tables_.try_emplace(&group, static_cast<int>(pool_.size()));
     for (std::size_t i = 0; is_new && i < group.looped.size(); ++i) {
-        for (int row = 0; row < std::ssize(group.rows); ++row) append_value(group.value(group.looped[i], row));
+        for (int row = 0; row < std::ssize(group.rows); ++row)
+            append_value(group.value(group.looped[i], row));
         const int column = group.columns[group.looped[i]];
-        const std::uint64_t place = (b_.places.empty() ? column : b_.places[column]) * b_.pitch.value_or(1);
+        const std::uint64_t place =
+            (b_.places.empty() ? column : b_.places[column]) * b_.pitch.value_or(1);
         append(&place, sizeof place);
     }
     return table->second;
@@ -73,7 +75,8 @@ void strip_emitter::broadcast(const Ymm& to, const RegExp& from) {
 
 /// Keeps the constants that were used last in registers.
 Ymm strip_emitter::constant(double value) {
-    auto slot = std::find_if(held_.begin(), held_.end(), [&](auto& held) { return held.value == value; });
+    auto slot =
+        std::find_if(held_.begin(), held_.end(), [&](auto& held) { return held.value == value; });
     if (slot == held_.end()) {
         slot = std::min_element(held_.begin(), held_.end(),
                                 [](auto& x, auto& y) { return x.last_use < y.last_use; });
@@ -128,7 +131,8 @@ void strip_emitter::store(const RegExp& row, strip columns, int v, const Ymm& fr
 }
 
 void strip_emitter::zero(const Ymm& target) {
-    isa_ == instruction_set::avx512 ? vpxord(target, target, target) : vxorps(target, target, target);
+    isa_ == instruction_set::avx512 ? vpxord(target, target, target)
+                                    : vxorps(target, target, target);
 }
 
 void strip_emitter::multiply_add(int row, int v, const Ymm& factor, const Xbyak::Operand& b,
@@ -149,7 +153,8 @@ void strip_emitter::start_sums(const scheduled_group& group, strip columns) {
         for (int v = 0; v < columns.vectors; ++v) {
             const auto to = sum(row, v);
             load(to, address, columns, v);
-            if (beta_ != 1) f32_ ? vmulps(to, to, constant(beta_)) : vmulpd(to, to, constant(beta_));
+            if (beta_ != 1)
+                f32_ ? vmulps(to, to, constant(beta_)) : vmulpd(to, to, constant(beta_));
         }
     }
 }
@@ -176,16 +181,19 @@ void strip_emitter::emit_loop(const scheduled_group& group, strip columns, int f
     mov(rax, ptr[record + rows * value_bytes]);
     if (!b_.pitch) imul(rax, b_.pitch_register);
     if (b_registers_ == 1) {
-        for (int row = 0; row < rows; ++row) broadcast(constant_vector(row), record + row * value_bytes);
+        for (int row = 0; row < rows; ++row)
+            broadcast(constant_vector(row), record + row * value_bytes);
         for (int v = 0; v < columns.vectors; ++v) {
             load(b_vector(0), b_.base + rax, columns, v);
-            for (int row = 0; row < rows; ++row) multiply_add(row, v, constant_vector(row), b_vector(0), false);
+            for (int row = 0; row < rows; ++row)
+                multiply_add(row, v, constant_vector(row), b_vector(0), false);
         }
     } else {
         for (int v = 0; v < columns.vectors; ++v) load(b_vector(v), b_.base + rax, columns, v);
         for (int row = 0; row < rows; ++row) {
             broadcast(constant_vector(0), record + row * value_bytes);
-            for (int v = 0; v < columns.vectors; ++v) multiply_add(row, v, constant_vector(0), b_vector(v), false);
+            for (int v = 0; v < columns.vectors; ++v)
+                multiply_add(row, v, constant_vector(0), b_vector(v), false);
         }
     }
     add(rbx, step);
@@ -217,7 +225,8 @@ void strip_emitter::emit_column(const scheduled_group& group, strip columns, int
     } else {
         for (int v = 0; v < columns.vectors; ++v) load(b_vector(v), address, columns, v);
         for_each_entry([&](int row, const Ymm& factor, bool negated) {
-            for (int v = 0; v < columns.vectors; ++v) multiply_add(row, v, factor, b_vector(v), negated);
+            for (int v = 0; v < columns.vectors; ++v)
+                multiply_add(row, v, factor, b_vector(v), negated);
         });
     }
 }

@@ -73,7 +73,8 @@ private:
     void load(const Xbyak::Ymm& to, const Xbyak::RegExp& row, strip columns, int v);
     void store(const Xbyak::RegExp& row, strip columns, int v, const Xbyak::Ymm& from);
     void zero(const Xbyak::Ymm& target);
-    void multiply_add(int row, int v, const Xbyak::Ymm& factor, const Xbyak::Operand& b, bool negated);
+    void multiply_add(int row, int v, const Xbyak::Ymm& factor, const Xbyak::Operand& b,
+                      bool negated);
 
     void start_sums(const scheduled_group& group, strip columns);
     void zero_unstarted_sums(const scheduled_group& group, strip columns);

@@ -30,18 +30,22 @@ public:
         return specs;
     }
 
-    std::vector<kernel_spec> neighbours(const product& task, const kernel_spec& best) const override {
+    std::vector<kernel_spec> neighbours(const product& task,
+                                        const kernel_spec& best) const override {
         if (best.family != "generated") return {};
         if (is_for_blocks(task)) {
-            return {best.with("loops", !best["loops"]), best.with("vectors", best["vectors"] - 1),
-                    best.with("vectors", ceil_half(best["vectors"]))};
+            return {best.with("loops", !best["loops"]),
+                    best.with("flat", !best["flat"] && task.a.nnz() < 1000),
+                    best.with("vectors", best["vectors"] + 1),
+                    best.with("vectors", best["vectors"] - 1)};
         }
         return {best.with("tile", 2 * best["tile"]), best.with("tile", best["tile"] / 2),
                 best.with("bypass", task.beta == 0 && !best["bypass"]),
-                best.with("lead", 2 * best["lead"]), best.with("lead", best["lead"] / 2)};
+                best.with("lead", 4 * best["lead"])};
     }
 
-    std::optional<kernel_spec> fallback(const product& task, const kernel_spec& spec) const override {
+    std::optional<kernel_spec> fallback(const product& task,
+                                        const kernel_spec& spec) const override {
         return spec.family == blas_spec.family ? std::optional(choose(task).spec) : std::nullopt;
     }
 
@@ -64,8 +68,6 @@ public:
     }
 
 private:
-    static int ceil_half(int value) { return (value + 1) / 2; }
-
     int threads_;
     instruction_set isa_;
     std::shared_ptr<scratch_pool> scratch_;
