@@ -68,7 +68,11 @@ public:
     }
 
     array(const array& other) { *this = other; }
-    array(array&& other) noexcept : exec_(other.exec_), home_(other.exec_) { swap(other); }
+    /// Leaves `other` empty, with its executor.
+    array(array&& other) noexcept {
+        swap(other);
+        other.exec_ = other.home_ = exec_;
+    }
 
     /// Copies the values and keeps this array's executor. A view must have the same size.
     array& operator=(const array& other) {
@@ -83,7 +87,8 @@ public:
     }
 
     /// Takes the memory if both have one executor and this array is no view; copies otherwise.
-    array& operator=(array&& other) {  // NOLINT(performance-noexcept-move-constructor)
+    // NOLINTNEXTLINE(performance-noexcept-move-constructor, bugprone-exception-escape)
+    array& operator=(array&& other) {
         if (!owning_ || (exec_ && exec_ != other.exec_)) return *this = other;
         array(std::move(other)).swap(*this);
         return *this;

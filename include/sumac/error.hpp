@@ -28,6 +28,7 @@ private:
 /// Memory ran out, or a size cannot be counted in bytes. Every object stays usable.
 class SUMAC_API AllocationError : public std::bad_alloc {
 public:
+    // NOLINTNEXTLINE(bugprone-throw-keyword-missing): the member only holds the text
     explicit AllocationError(const std::string& message) : message_(message) {}
 
     const char* what() const noexcept override { return message_.what(); }

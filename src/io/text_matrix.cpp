@@ -60,6 +60,9 @@ private:
             throw FormatError(fmt::format("the banner has {} in place of {}", quoted(word),
                                           fmt::join(known, " or ")));
         };
+        if (banner.find("\xC2\xA0") != std::string::npos) {
+            throw FormatError("the banner has no-break spaces; replace them with plain ones");
+        }
         if (field == "complex") throw FormatError("the matrix is complex, but must be real");
         require(object, {"matrix"});
         require(format, {"coordinate", "array"});

@@ -13,7 +13,7 @@ constexpr std::size_t grain = 64;
 
 }  // namespace
 
-column_balancer::column_balancer(column_range columns, std::vector<double> rates)
+column_balancer::column_balancer(column_range columns, const std::vector<double>& rates)
     : left_(columns), least_(round_up(columns.count / 256 + 1, grain)) {
     for (const double rate : rates) accounts_.push_back({rate});
 }

@@ -13,7 +13,7 @@ namespace sumac::detail {
 class column_balancer {
 public:
     /// `rates` are columns a second, as last measured; a member with 0 takes no part.
-    column_balancer(column_range columns, std::vector<double> rates);
+    column_balancer(column_range columns, const std::vector<double>& rates);
 
     /// Half of the member's fair share of what is left, up to `most`. Once it gets none, because
     /// the others would be done before it, it must not ask again.

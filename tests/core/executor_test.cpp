@@ -177,8 +177,11 @@ TEST_P(ExecutorTest, DiesAfterTuningWithTheKernelsThatCheckedTheTrials) {
     if (!GetParam().ends_with("async"))
         GTEST_SKIP() << "one variant that owns its stream is enough";
     const std::weak_ptr<const Executor> watcher = exec;
-    Operator<float>(std::move(exec), {1, 1, {{0, 0, 2}}}, 1, 0,
-                    {.columns = 4096, .tuning_budget = 1e-3, .use_database = false});
+    {
+        const Operator<float> tuned(
+            std::move(exec), {1, 1, {{0, 0, 2}}}, 1, 0,
+            {.columns = 4096, .tuning_budget = 1e-3, .use_database = false});
+    }
     EXPECT_TRUE(watcher.expired());
 }
 

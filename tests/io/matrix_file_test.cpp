@@ -92,6 +92,8 @@ TEST_F(MatrixFile, NamesThePlaceAndTheCauseOfAFault) {
                    "%%MatrixMarket matrix coordinate real symmetric\n2 2 2\n1 2 1\n2 1 1\n",
                    "line 4: a symmetric file");
     expect_refusal("a.mtx", "\xFF\xFE%\0%\0"s, "this is UTF-16");
+    expect_refusal("a.mtx", "%%MatrixMarket\u00A0matrix\n",
+                   "line 1: the banner has no-break spaces");
     expect_refusal("a.txt", "1 2\n3\n", "line 2: expected 2 values");
     expect_refusal("a.npy", "\x93NUMPY\1", "the file ends inside its header");
     expect_refusal("a.npy", npy("<f8", "False", "(9, 9)", "1234"), "the header declares 9 x 9");

@@ -6,6 +6,9 @@
 
 namespace sumac::test {
 
+template <typename T>
+inline constexpr std::size_t bytes_in = sizeof(T);  // NOLINT(bugprone-sizeof-expression)
+
 /// Passed alike: of one size, and if both are pointers to something known, to things of one size.
 template <typename Ours, typename Theirs>
 constexpr bool passed_alike() {
@@ -14,9 +17,9 @@ constexpr bool passed_alike() {
     if constexpr (std::is_pointer_v<Ours> && std::is_pointer_v<Theirs> &&
                   !std::is_void_v<our_target> && !std::is_void_v<their_target>) {
         if constexpr (!std::is_function_v<their_target>)
-            return sizeof(our_target) == sizeof(their_target);
+            return bytes_in<our_target> == bytes_in<their_target>;
     }
-    return sizeof(Ours) == sizeof(Theirs);  // NOLINT(bugprone-sizeof-expression)
+    return bytes_in<Ours> == bytes_in<Theirs>;
 }
 
 template <typename Call, typename Function>

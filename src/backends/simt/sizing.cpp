@@ -49,7 +49,7 @@ int balanced(int count, int most) { return ceil_div(count, ceil_div(count, std::
 }  // namespace
 
 double unrolled_compile_seconds(const product& task, int width) {
-    const auto accesses = static_cast<double>(bytes_per_column(task) / size_of(task.type));
+    const auto accesses = static_cast<double>(bytes_per_column(task)) / size_of(task.type);
     return 0.1 + 1.4e-3 * accesses + 3.3e-4 * static_cast<double>(task.a.nnz()) * width;
 }
 
