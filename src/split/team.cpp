@@ -14,6 +14,8 @@ namespace {
 /// A shorter product is not worth the threads, and its parts are too short to time.
 constexpr double least_shared_seconds = 3e-3;
 constexpr std::size_t calibration_bytes = std::size_t{16} << 20;
+/// A member alone is timed on a part, where it seems a little slower than it is.
+constexpr double least_gain = 1.15;
 constexpr int calls_between_exploring = 32;
 
 }  // namespace
@@ -38,6 +40,10 @@ void team::calibrate() {
         latencies_[i] = run_part(host, {0, 1}, alone(i));
         rates_[i] = static_cast<double>(n) / run_part(host, {0, n}, alone(i));
     }
+}
+
+std::size_t team::fastest() const {
+    return std::max_element(rates_.begin(), rates_.end()) - rates_.begin();
 }
 
 std::vector<double> team::alone(std::size_t member) const {
@@ -82,12 +88,14 @@ column_range team::explore(const operands& host) {
         left = {left.first + part.count, left.count - part.count};
         return static_cast<double>(part.count + 1) / run_part(host, part, rates);
     };
-    const auto fastest = [&] { return std::max_element(rates_.begin(), rates_.end()); };
-    const double serious = *fastest() / 8;
+    // Calibration ran on pageable memory, which understates a GPU on pinned memory.
+    const double serious = rates_[fastest()] / (staged_ ? 2 : 8);
     for (std::size_t i = 0; i < members_.size(); ++i) {
-        if (rates_[i] >= serious) rates_[i] = rate_of(16 * members_.size(), alone(i));
+        if (rates_[i] < serious) continue;
+        rate_of(64 * members_.size(), alone(i));  // wakes its threads
+        rates_[i] = rate_of(4 * members_.size(), alone(i));
     }
-    lineup_ = rate_of(8, rates_) > 1.05 * *fastest() ? rates_ : alone(fastest() - rates_.begin());
+    lineup_ = rate_of(8, rates_) > least_gain * rates_[fastest()] ? rates_ : alone(fastest());
     return left;
 }
 
@@ -114,7 +122,8 @@ std::vector<std::size_t> team::run(const operands& host) {
         left = explore(host);
         calls_until_exploring_ = calls_between_exploring;
     }
-    run_part(host, left, lineup_);
+    const double rate = static_cast<double>(left.count) / run_part(host, left, lineup_);
+    if (rate < least_gain * rates_[fastest()]) lineup_ = alone(fastest());
     return done_;
 }
 

@@ -24,6 +24,7 @@ private:
     void calibrate();
     /// On the members whose rate is not 0. Returns the seconds.
     double run_part(const operands& host, column_range columns, const std::vector<double>& rates);
+    std::size_t fastest() const;
     std::vector<double> alone(std::size_t member) const;
     column_range explore(const operands& host);
 
