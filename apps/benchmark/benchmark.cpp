@@ -8,9 +8,11 @@
 #include "split/team.hpp"
 
 #include <fmt/format.h>
+#include <omp.h>
 
 #include <algorithm>
 #include <chrono>
+#include <thread>
 
 namespace sumac::app {
 namespace {
@@ -64,19 +66,31 @@ result measure_operator(const executor_list& executors, const Executor& home, co
             fmt::format("{}: the result of '{}' differs from the Reference executor's", row.name,
                         sumac.kernel));
     }
-    std::vector<std::size_t> places;  // of each rival in the field; 0 if it has no kernel
-    for (const auto& other : rivals) {
+    const auto apart = [&](const rival& other) {
+        return other.has_own_threads && backend.space().is_host() && omp_get_max_threads() > 1;
+    };
+    const auto fastest = [&](const rival& other) {
         auto kernels = other.kernels(on);
         std::erase_if(kernels, [&](const auto& kernel) { return !scratch.check(kernel); });
-        places.push_back(kernels.empty() ? 0 : field.size());
-        if (kernels.empty()) continue;
-        const auto heats = kernels.size() > 1 ? watch.medians(kernels, 3) : std::vector{0.0};
-        field.push_back(kernels[std::min_element(heats.begin(), heats.end()) - heats.begin()]);
+        if (kernels.size() < 2) return kernels;
+        const auto heats = watch.medians(kernels, 3);
+        return launcher_list{kernels[std::min_element(heats.begin(), heats.end()) - heats.begin()]};
+    };
+
+    std::vector<std::size_t> entered;  // the rivals in the field, after Sumac
+    for (std::size_t i = 0; i < rivals.size(); ++i) {
+        if (apart(rivals[i])) continue;
+        for (auto& kernel : fastest(rivals[i])) field.push_back(kernel), entered.push_back(i);
     }
     const auto seconds = watch.medians(field);
     row.seconds = seconds.front();
-    for (const auto place : places)
-        row.rivals.push_back(place > 0 ? std::optional(seconds[place]) : std::nullopt);
+    row.rivals.resize(rivals.size());
+    for (std::size_t i = 0; i < entered.size(); ++i) row.rivals[entered[i]] = seconds[i + 1];
+    for (std::size_t i = 0; i < rivals.size(); ++i) {
+        if (!apart(rivals[i])) continue;
+        for (const auto& kernel : fastest(rivals[i])) row.rivals[i] = watch.median(kernel);
+        std::this_thread::sleep_for(std::chrono::milliseconds(100));  // until they sleep
+    }
     return row;
 }
 
@@ -97,7 +111,7 @@ launcher_list launchers_of(const benchmark_case& on, const kernel_spec& spec) {
 }
 
 rival vendor_blas() {
-    return {"blas", [](const benchmark_case& on) { return launchers_of(on, blas_spec); }};
+    return {"blas", [](const benchmark_case& on) { return launchers_of(on, blas_spec); }, true};
 }
 
 void run_benchmark(const benchmark_settings& settings, const std::vector<rival>& rivals) {

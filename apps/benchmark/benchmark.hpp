@@ -33,6 +33,8 @@ struct rival {
     std::string name;
     /// Its kernels for a case, if any. The fastest that gives the right answer counts.
     std::function<launcher_list(const benchmark_case&)> kernels;
+    /// Threads that spin after a call would slow whatever runs next, so it cannot take turns.
+    bool has_own_threads = false;
 };
 
 /// One of the back end's own kernels; as a serial block for a product that stays in a CPU's cache.
