@@ -92,8 +92,9 @@ column_range team::explore(const operands& host) {
     const double serious = rates_[fastest()] / (staged_ ? 2 : 8);
     for (std::size_t i = 0; i < members_.size(); ++i) {
         if (rates_[i] < serious) continue;
-        rate_of(64 * members_.size(), alone(i));  // wakes its threads
-        rates_[i] = rate_of(4 * members_.size(), alone(i));
+        // The first part also wakes its threads, and noise only ever slows a part down.
+        const double first = rate_of(8 * members_.size(), alone(i));
+        rates_[i] = std::max(first, rate_of(8 * members_.size(), alone(i)));
     }
     lineup_ = rate_of(8, rates_) > least_gain * rates_[fastest()] ? rates_ : alone(fastest());
     return left;
@@ -123,7 +124,10 @@ std::vector<std::size_t> team::run(const operands& host) {
         calls_until_exploring_ = calls_between_exploring;
     }
     const double rate = static_cast<double>(left.count) / run_part(host, left, lineup_);
-    if (rate < least_gain * rates_[fastest()]) lineup_ = alone(fastest());
+    // A whole call is the best evidence, for a member alone as for the team.
+    const bool was_alone = lineup_ == alone(fastest());
+    if (was_alone && left.count == host.n) rates_[fastest()] = rate;
+    if (was_alone || rate < least_gain * rates_[fastest()]) lineup_ = alone(fastest());
     return done_;
 }
 

@@ -63,16 +63,16 @@ private:
         const double most_intensity = f32_ || target_.matrix_engine == engine::fma ? 24 : 13.5;
         if (!can_unroll(1) || intensity_ > most_intensity) return std::nullopt;
         const bool small = rows_ + columns_ < 70;
-        const bool reads_most = columns_ > 1.3 * rows_;
         unrolled_outline outline{256, 1, 4};
         if (task_.columns > 0 && task_.columns < 512U * target_.compute_units) {
             // Too few columns to fill the device: keep the slices.
         } else if (f32_ && can_unroll(2)) {
             outline = small && intensity_ < 10 ? unrolled_outline{256, 2, 1}
                                                : unrolled_outline{128, 2, 2};
-        } else if (small || (reads_most && rows_ <= 64)) {
+        } else if (small && nnz_ < 180) {
             outline = {128, 1, 1};
-        } else if (f32_ || reads_most) {
+        } else if (f32_ || small || intensity_ > 5) {
+            // Long slices run unevenly if the compiler may spend every register on them.
             outline = {128, 1, 2, false};
         }
         while (outline.slices > task_.a.rows) outline.slices /= 2;
