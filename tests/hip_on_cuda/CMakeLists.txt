@@ -1,5 +1,5 @@
 # Stands in for ROCm on an NVIDIA GPU, so that HipExecutor can run the contract suite:
-#   LD_LIBRARY_PATH=build/release/hip_on_cuda build/release/bin/sumac_tests --gtest_filter='*hip*'
+#   LD_LIBRARY_PATH=build/release/hip_on_cuda build/release/bin/sumac_tests --gtest_filter='*hip*:GpuExecutorTest/1.*'
 add_library(hip_on_cuda SHARED hip_on_cuda.cpp)
 set(folder "${PROJECT_BINARY_DIR}/hip_on_cuda")
 set_target_properties(hip_on_cuda PROPERTIES

@@ -6,6 +6,7 @@
 #include "plan/kernel_cache.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <memory>
 #include <set>
