@@ -88,7 +88,7 @@ spec_list candidate_kernels(const product& task, const simt_target& target) {
     const auto nnz = static_cast<double>(task.a.nnz());
     const double density = nnz / std::max(1.0, 1.0 * task.a.rows * task.a.cols);
     const double intensity = nnz / (task.a.rows + task.a.cols);
-    const bool few_columns = task.columns > 0 && task.columns < 512U * target.compute_units;
+    const bool few_columns = has_few_columns(task, target);
     const bool large = nnz > 700 || task.a.rows + task.a.cols > 100;
 
     std::vector<spec_list> families;

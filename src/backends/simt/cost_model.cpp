@@ -64,7 +64,7 @@ private:
         if (!can_unroll(1) || intensity_ > most_intensity) return std::nullopt;
         const bool small = rows_ + columns_ < 70;
         unrolled_outline outline{256, 1, 4};
-        if (task_.columns > 0 && task_.columns < 512U * target_.compute_units) {
+        if (has_few_columns(task_, target_)) {
             // Too few columns to fill the device: keep the slices.
         } else if (f32_ && can_unroll(2)) {
             outline = small && intensity_ < 10 ? unrolled_outline{256, 2, 1}

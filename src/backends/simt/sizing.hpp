@@ -39,6 +39,11 @@ std::optional<kernel_spec> size_tiled(const product& task, const simt_target& ta
 std::optional<kernel_spec> size_direct(const product& task, const simt_target& target,
                                        const direct_outline& outline);
 
+/// Whether one thread for each planned column would leave the device partly idle.
+inline bool has_few_columns(const product& task, const simt_target& target) {
+    return task.columns > 0 && task.columns < 512U * target.compute_units;
+}
+
 /// What NVRTC takes on one core of a current server.
 double unrolled_compile_seconds(const product& task, int width);
 
