@@ -10,7 +10,6 @@
 #include <fmt/format.h>
 
 #include <cmath>
-#include <limits>
 #include <set>
 #include <sstream>
 #include <stdexcept>
@@ -178,7 +177,7 @@ std::optional<emitted_kernel> kernel_emitter::next() {
         if (!body) continue;
         const auto launch =
             target_.dialect == language::c ? std::nullopt : std::optional(body->launch);
-        if (launch && launch->blocks(task_.columns) > std::numeric_limits<int>::max()) {
+        if (launch && launch->blocks(task_.columns) > target_.most_blocks(launch->block[0])) {
             throw std::invalid_argument(
                 fmt::format("n = {} needs more blocks than a launch can have", task_.columns));
         }

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include <limits>
 #include <stdexcept>
 
 namespace sumac::detail {
@@ -86,6 +87,12 @@ emit_target::emit_target(std::string_view name, std::string_view architecture)
     // Those of a current large GPU. They only say whether a fixed n is small.
     device.compute_units = 128;
     device.cache_bytes = std::size_t{32} << 20;
+}
+
+std::size_t emit_target::most_blocks(int threads) const {
+    // AMD's GPUs count the threads of a grid in 32 bits.
+    if (dialect == language::hip) return device.max_grid_threads / threads;
+    return std::numeric_limits<int>::max();
 }
 
 void emit_target::require_identifier(std::string_view name) const {

@@ -16,6 +16,9 @@ struct emit_target {
     /// Throws std::invalid_argument unless a function in this language can have that name.
     void require_identifier(std::string_view name) const;
 
+    /// Of one launch, whose blocks are `threads` wide.
+    std::size_t most_blocks(int threads) const;
+
     language dialect;
     bool parallel;  // C with OpenMP's threads
     simt_target device;

@@ -4,7 +4,8 @@
 #undef KERNEL
 #define KERNEL(threads, blocks) DEVICE
 
-#ifdef __OPENCL_VERSION__
+// An offline compiler has no device, and defines only the language's version.
+#if defined(__OPENCL_VERSION__) || defined(__OPENCL_C_VERSION__)
 #define thread_id() ((unsigned)(get_local_id(1) * BLOCK_X + get_local_id(0)))
 // A GPU may have as little as 64 KiB of constant memory.
 #if __OPENCL_C_VERSION__ == 200 || defined(__opencl_c_program_scope_global_variables)

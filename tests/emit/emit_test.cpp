@@ -258,7 +258,10 @@ TEST(Emit, RefusesWhatCannotBeMet) {
     EXPECT_THAT(emitting("c", "", "f", 1e300), refused("finite in f32"));
     EXPECT_THAT(emitting("c", "", "f", 0, {{8, 7, 8}}), refused("at least n"));
     constexpr auto huge = std::size_t{1} << 50;
-    EXPECT_THAT(emitting("hip", "", "f", 0, {{huge, huge, huge}}), refused("more blocks"));
+    EXPECT_THAT(emitting("cuda", "", "f", 0, {{huge, huge, huge}}), refused("more blocks"));
+    constexpr auto large = std::size_t{1} << 35;
+    EXPECT_NO_THROW(emitting("cuda", "", "f", 0, {{large, large, large}})());
+    EXPECT_THAT(emitting("hip", "", "f", 0, {{large, large, large}}), refused("more blocks"));
 }
 
 }  // namespace
