@@ -2,7 +2,7 @@
 add_library(sumac_c OBJECT sumac.cpp)
 set_target_properties(sumac_c PROPERTIES
     POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
-target_include_directories(sumac_c PRIVATE "${PROJECT_SOURCE_DIR}/include")
+target_include_directories(sumac_c PRIVATE "${PROJECT_SOURCE_DIR}/include" "${PROJECT_SOURCE_DIR}/src")
 target_compile_definitions(sumac_c PRIVATE SUMAC_VERSION="${PROJECT_VERSION}")
 target_sources(sumac PRIVATE $<TARGET_OBJECTS:sumac_c>)
 

@@ -1,9 +1,13 @@
 #include <sumac/sumac.h>
 #include <sumac/sumac.hpp>
 
+#include "plan/analysis.hpp"
+
 #include <algorithm>
 #include <array>
+#include <cstddef>
 #include <cstdio>
+#include <cstring>
 #include <string>
 #include <variant>
 
@@ -116,17 +120,25 @@ executor_ptr executor_with(const char* device, sumac_allocator allocator, void* 
     return exec;
 }
 
-/// A caller that was built with a later header has more fields, which must keep their defaults.
+/// A caller that was built with an earlier header has fewer fields. One that was built with a later
+/// header has more, which must keep their defaults.
 sumac_plan_options checked(const sumac_plan_options* options) {
-    if (!options) return {};
-    if (options->size < sizeof *options || options->size > 4096) {
+    constexpr auto first_release_size = offsetof(sumac_plan_options, host_operands) + sizeof(int);
+    sumac_plan_options known{};
+    static_assert(
+        offsetof(sumac_plan_options, host_operands) + sizeof known.host_operands == sizeof known,
+        "name the last field here, and leave no padding, which callers need not zero");
+    if (!options) return known;
+    if (options->size < first_release_size || options->size > 4096) {
         throw std::invalid_argument("the options' size must be set to sizeof(sumac_plan_options)");
     }
+    const auto shared = std::min(options->size, sizeof known);
     const auto* bytes = reinterpret_cast<const char*>(options);
-    if (std::any_of(bytes + sizeof *options, bytes + options->size, [](char c) { return c; })) {
+    if (std::any_of(bytes + shared, bytes + options->size, [](char c) { return c; })) {
         throw std::invalid_argument("an option is set that Sumac " SUMAC_VERSION " does not have");
     }
-    return *options;
+    std::memcpy(&known, options, shared);
+    return known;
 }
 
 template <typename T, typename Matrix>
@@ -151,7 +163,9 @@ auto from_dense(std::size_t m, std::size_t k, const T* a, std::size_t row_stride
     return [=] {
         if (m > 0 && k > 0) required(a, "A");
         sparse_matrix<T> sparse{m, k, {}};
-        for (std::size_t i = 0; i < m && k > 0; ++i) {
+        // Planning refuses it. Such a size is often a negative int, and reading A would fault.
+        if (std::max(m, k) > detail::max_extent) return sparse;
+        for (std::size_t i = 0; i < m; ++i) {
             for (std::size_t j = 0; j < k; ++j) {
                 const T value = a[i * row_stride + j * column_stride];
                 if (value != 0) sparse.entries.push_back({i, j, value});

@@ -248,10 +248,10 @@ contains
         real, intent(in), optional :: tuning_budget
 
         options%size = c_sizeof(options)
-        if (present(host_operands)) options%host_operands = merge(1, 0, host_operands)
+        if (present(host_operands)) options%host_operands = merge(1_c_int, 0_c_int, host_operands)
         if (present(columns)) options%columns = max(columns, 0)
         if (present(tuning_budget)) options%tuning_budget = tuning_budget
-        if (present(use_database)) options%ignore_database = merge(0, 1, use_database)
+        if (present(use_database)) options%ignore_database = merge(0_c_int, 1_c_int, use_database)
     end function
 
     !> Ends a call with the status of the C interface.

@@ -82,10 +82,14 @@ subroutine create_dense(op, exec, a, alpha, beta, host_operands, columns, tuning
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
 
-    call finish(c_create(exec%handle, size(a, 1, c_size_t), size(a, 2, c_size_t), a, 1_c_size_t, &
-                         size(a, 1, c_size_t), given(alpha, 1), given(beta, 0), &
-                         options_of(host_operands, columns, tuning_budget, use_database), &
-                         op%handle), stat, errmsg)
+    if (.not. all(is_finite(a))) then
+        call refuse(not_finite(findloc(is_finite(a), .false.)), stat, errmsg)
+    else
+        call finish(c_create(exec%handle, size(a, 1, c_size_t), size(a, 2, c_size_t), a, &
+                             1_c_size_t, size(a, 1, c_size_t), given(alpha, 1), given(beta, 0), &
+                             options_of(host_operands, columns, tuning_budget, use_database), &
+                             op%handle), stat, errmsg)
+    end if
 end subroutine
 
 !> A is m x k, with values(e) at (i(e), j(e)), counted from 1.
@@ -101,11 +105,17 @@ subroutine create_sparse(op, exec, m, k, i, j, values, alpha, beta, host_operand
     real, intent(in), optional :: tuning_budget
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
+    integer :: bad
 
+    bad = findloc(is_finite(values), .false., 1)
     if (size(i) /= size(values) .or. size(j) /= size(values)) then
         call refuse('i, j and values differ in size', stat, errmsg)
-    else if (min(m, k) < 0 .or. any(i < 1 .or. i > m .or. j < 1 .or. j > k)) then
+    else if (min(m, k) < 0) then
+        call refuse('m and k must not be negative', stat, errmsg)
+    else if (any(i < 1 .or. i > m .or. j < 1 .or. j > k)) then
         call refuse('an entry is outside A, whose indices count from 1', stat, errmsg)
+    else if (bad > 0) then
+        call refuse(not_finite([i(bad), j(bad)]), stat, errmsg)
     else
         call finish(c_create_sparse(exec%handle, int(m, c_size_t), int(k, c_size_t), &
                                     size(values, 1, c_size_t), int(i - 1, c_int), &
@@ -220,6 +230,23 @@ subroutine copy(destination, source, to, from, stat, errmsg)
                            size(source, kind=c_size_t)*bytes), stat, errmsg)
     end if
 end subroutine
+
+elemental logical function is_finite(number)
+    real(wp), intent(in) :: number
+
+    is_finite = abs(number) <= huge(number)
+end function
+
+!> The library's own message would count from 0.
+function not_finite(place) result(cause)
+    integer, intent(in) :: place(2)
+    character(:), allocatable :: cause
+    character(100) :: line
+
+    write (line, '(a, i0, a, i0, a)') 'A must be finite, but A(', place(1), ', ', place(2), &
+        ') is not'
+    cause = trim(line)
+end function
 
 pure real(wp) function given(number, default)
     real(wp), intent(in), optional :: number

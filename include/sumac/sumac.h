@@ -2,7 +2,7 @@
  *
  * A call that can fail returns a status, and sets a handle or pointer that it would have made to
  * NULL. Handles may be used from any thread, and destroyed in any order; destroying NULL does
- * nothing. */
+ * nothing, and a query of it gives 0, NULL or "". */
 #ifndef SUMAC_SUMAC_H
 #define SUMAC_SUMAC_H
 
@@ -14,7 +14,8 @@ extern "C" {
 #pragma GCC visibility push(default)
 
 /** Later releases may add failures, so test for SUMAC_SUCCESS. */
-typedef enum sumac_status {
+typedef int sumac_status;
+enum {
     SUMAC_SUCCESS = 0,
     /** A caller's mistake, or no such device. */
     SUMAC_ERROR_INVALID_ARGUMENT = 1,
@@ -24,7 +25,7 @@ typedef enum sumac_status {
     SUMAC_ERROR_VENDOR = 3,
     /** Anything else, such as a bad file or a missing library. */
     SUMAC_ERROR_RUNTIME = 4
-} sumac_status;
+};
 
 /** The cause of this thread's last failure, or "". Valid until its next failure. */
 const char* sumac_last_error(void);
@@ -103,8 +104,8 @@ sumac_status sumac_copy(const sumac_executor* to, void* destination, const sumac
 /** The product for one m x k matrix A, in one precision, planned for one executor. */
 typedef struct sumac_operator sumac_operator;
 
-/** Start from `{sizeof(sumac_plan_options)}`: 0 is the default of every other field, and later
- * releases add fields at the end. NULL in place of the options gives the defaults too. */
+/** Start from `{.size = sizeof(sumac_plan_options)}`: 0 is the default of every other field, and
+ * later releases add fields at the end. NULL in place of the options gives the defaults too. */
 typedef struct sumac_plan_options {
     size_t size;
     /** The n to plan for; 0 means enough to fill the device. The operator still takes any n. */

@@ -149,6 +149,8 @@ static void mistakes_get_a_status_and_a_cause(void) {
     const int minus = -1, zero = 0, far = 3;
     REFUSED(sumac_operator_create_f64(exec, 2, 3, NULL, 3, 1, 1, 0, NULL, &op), "A is NULL");
     REFUSED(sumac_operator_create_f64(exec, 2, 3, b, 3, 1, 1, 0, NULL, &op), "must be finite");
+    REFUSED(sumac_operator_create_f64(exec, minus, 3, a, 3, 1, 1, 0, NULL, &op), "limits");
+    REFUSED(sumac_operator_create_f64(exec, 2, minus, a, 0, 0, 1, 0, NULL, &op), "limits");
     REFUSED(sumac_operator_create_sparse_f64(exec, 2, 3, 1, &minus, &zero, a, 1, 0, NULL, &op),
             "negative index");
     REFUSED(sumac_operator_create_sparse_f64(exec, 2, 3, 1, &zero, &far, a, 1, 0, NULL, &op),
@@ -164,6 +166,9 @@ static void mistakes_get_a_status_and_a_cause(void) {
     sumac_operator_destroy(NULL);
     sumac_executor_destroy(NULL);
     sumac_stream_destroy(NULL);
+    sumac_free(NULL, NULL);
+    EXPECT(sumac_operator_rows(NULL) == 0 && sumac_operator_cols(NULL) == 0);
+    EXPECT(!sumac_stream_native(NULL) && strlen(sumac_executor_description(NULL)) == 0);
 }
 
 static void options_of_a_later_release_pass_only_at_their_defaults(void) {
@@ -179,6 +184,27 @@ static void options_of_a_later_release_pass_only_at_their_defaults(void) {
             sumac_version());
     options.known.size = 0;
     REFUSED(sumac_operator_create_f64(exec, 2, 3, a, 3, 1, 1, 0, &options.known, &op), "size");
+}
+
+/* As programs were compiled against the first release. Never change this struct or these numbers.
+ */
+static void the_first_release_keeps_its_layout(void) {
+    const struct {
+        size_t size, columns;
+        double tuning_budget;
+        int ignore_database, host_operands;
+    } first = {sizeof first, 2, 0, 1, 1};
+    sumac_operator* op;
+    double c[8];
+    memcpy(c, old_c, sizeof c);
+    SUCCEEDS(sumac_operator_create_f64(exec, 2, 3, a, 3, 1, -2, 10, (const void*)&first, &op));
+    SUCCEEDS(sumac_operator_apply_f64(op, 2, b, 3, c, 4));
+    EXPECT(is_new_c(c));
+    sumac_operator_destroy(op);
+    EXPECT(SUMAC_SUCCESS == 0 && SUMAC_ERROR_INVALID_ARGUMENT == 1 &&
+           SUMAC_ERROR_OUT_OF_MEMORY == 2 && SUMAC_ERROR_VENDOR == 3 && SUMAC_ERROR_RUNTIME == 4);
+    EXPECT(SUMAC_ALLOCATOR_DEVICE == 0 && SUMAC_ALLOCATOR_ASYNC == 1 &&
+           SUMAC_ALLOCATOR_UNIFIED == 2 && SUMAC_ALLOCATOR_HOST == 3);
 }
 
 static void* fail_in_another_way(void* unused) {
@@ -207,6 +233,7 @@ int main(int argc, char** argv) {
     streams_and_allocators_work_and_die_in_any_order();
     mistakes_get_a_status_and_a_cause();
     options_of_a_later_release_pass_only_at_their_defaults();
+    the_first_release_keeps_its_layout();
     each_thread_has_its_own_last_error();
     SUCCEEDS(sumac_executor_synchronize(exec));
     sumac_executor_destroy(exec);

@@ -2,6 +2,7 @@
 ! stops the program.
 program fortran_module_test
     use, intrinsic :: iso_fortran_env, only: real32, real64
+    use, intrinsic :: ieee_arithmetic, only: ieee_value, ieee_quiet_nan
     use sumac
     implicit none
 
@@ -27,6 +28,7 @@ program fortran_module_test
     old = reshape([(mod(5*i, 19), i=1, n*m)], [n, m])
     expected = -2*matmul(b, transpose(a)) + 10*old
     call sections_are_used_in_place()
+    call arrays_that_the_compiler_copies_and_empty_ones_work()
     call every_form_of_a_works_in_single_precision()
     call arrays_live_on_the_executor()
     call mistakes_get_a_status_and_a_cause()
@@ -68,6 +70,26 @@ contains
         call sumac_apply(op, b(1:0, :), wide_c(1:0, :))
         call expect(all(wide_c(5, :) == expected(5, :)), 'one column')
         call expect(all(wide_c(1:4, :) == old(:4, :)), 'the other columns')
+        call sumac_destroy(op)
+    end subroutine
+
+    subroutine arrays_that_the_compiler_copies_and_empty_ones_work()
+        real(real64) :: c(n, m), reversed(n, k)
+        type(sumac_operator) :: op
+
+        call sumac_create(op, exec, a(:, k:1:-1), -2.0_real64, 10.0_real64, host_operands=.true.)
+        c = old
+        call sumac_apply(op, b(:, [3, 2, 1]), c)
+        call expect(all(c == expected), 'a vector subscript')
+        reversed = b(:, k:1:-1)/2
+        c = old
+        call sumac_apply(op, 2*reversed, c)
+        call expect(all(c == expected), 'an expression')
+        call sumac_destroy(op)
+
+        call sumac_create(op, exec, a(:, 1:0), beta=2.0_real64, host_operands=.true.)
+        call sumac_apply(op, b(:, 1:0), c)
+        call expect(all(c == 2*expected), 'an A with no columns')
         call sumac_destroy(op)
     end subroutine
 
@@ -138,6 +160,14 @@ contains
         call expect_refusal('has not been created')
         call sumac_create(op, exec, m, k, [0], [1], [1.0], stat=stat, errmsg=message)
         call expect_refusal('count from 1')
+        call sumac_create(op, exec, -1, k, [1], [1], [1.0], stat=stat, errmsg=message)
+        call expect_refusal('must not be negative')
+        single = 0
+        single(3, 1) = ieee_value(1.0, ieee_quiet_nan)
+        call sumac_create(op, exec, single, stat=stat, errmsg=message)
+        call expect_refusal('A(3, 1) is not')
+        call sumac_create(op, exec, m, k, [1, 2], [1, 3], single(2:3, 1), stat=stat, errmsg=message)
+        call expect_refusal('A(2, 3) is not')
         call sumac_create(op, exec, 'absent.mtx', 1.0, stat=stat, errmsg=message)
         call expect(stat == sumac_error_runtime .and. index(message, 'absent.mtx') > 0, message)
 
