@@ -1,3 +1,5 @@
+import copy
+
 import numpy as np
 import pytest
 
@@ -34,7 +36,7 @@ def test_a_chain_updates_its_arrays_in_place(a, rng, dtype, device, library):
     out = xp.asarray(y.reshape(5, -1))
     other = xp.asarray(source), xp.asarray(indices.reshape(5, -1))
     op = sumac.ChainOperator(sample(a, dtype), device, elements=12)
-    op(12, x=xp.asarray(x.reshape(7, -1)), y=out, other=other, dt=0.5)
+    op(12, x=xp.asarray(x.reshape(7, -1)), y=out, other=other, dt=xp.asarray(0.5))
     assert out.tolist() == expected.reshape(5, -1).tolist()
 
 
@@ -45,6 +47,47 @@ def test_a_plan_says_what_it_did(a):
     assert (fused.num_kernels, separate.num_kernels) == (1, 2)
     assert separate.bytes_per_element - fused.bytes_per_element == 2 * 5 * 2 * 8
     assert fused.description.startswith("the product for t, update")
+
+
+@pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy])
+def test_a_copy_of_a_chain_grows_on_its_own(duplicate):
+    first = sumac.Chain().array("x", 1).array("y", 1).product("y", [([[2]], "x")])
+    second = duplicate(first).product("x", [([[3]], "y")])
+    for steps, expected in [(first, 1), (second, 6)]:
+        x, y = np.ones(1), np.zeros(1)
+        duplicate(sumac.ChainOperator(steps, "omp"))(1, x=x, y=y)
+        assert (x, y) == (expected, 2)
+
+
+@pytest.mark.parametrize("device", ["omp", "opencl:0", "cuda:0"])
+def test_host_arrays_that_overlap_are_refused_on_every_device(device):
+    if device not in sumac.devices():
+        pytest.skip(f"there is no {device}")
+    steps = sumac.Chain().array("x", 1).array("y", 1).product("y", [([[2]], "x")])
+    op, both = sumac.ChainOperator(steps, device), np.ones((1, 6))
+    with pytest.raises(ValueError, match="'x' and 'y' overlap"):
+        op(3, x=both[:, :3], y=both[:, 2:5])
+    op(3, x=both[:, :3], y=both[:, 3:])
+    assert both.tolist() == [[1, 1, 1, 2, 2, 2]]
+
+
+@pytest.mark.parametrize(
+    ("mistake", "cause"),
+    [
+        (lambda steps: steps.array(3, "z"), "name must be a str"),
+        (lambda steps: steps.array("z", 2.0), "points must be an integer"),
+        (lambda steps: steps.product("x", (np.eye(2), "x")), "list of pairs"),
+        (lambda steps: steps.product("x", [("x", np.eye(2))]), "list of pairs"),
+        (lambda steps: steps.product("x", [], beta="1"), "beta must be a real number"),
+        (lambda steps: steps.pointwise("f", None, "x", ""), "a name in reads must be a str"),
+        (lambda steps: steps.pointwise("f", [], "x", b""), "source must be a str"),
+        (lambda steps: sumac.ChainOperator(np.eye(2)), "must be a sumac.Chain"),
+        (lambda steps: sumac.Chain(dtype=int), "int64"),
+    ],
+)
+def test_an_argument_of_the_wrong_type_is_named(mistake, cause):
+    with pytest.raises(TypeError, match=cause):
+        mistake(sumac.Chain().array("x", 2))
 
 
 def test_mistakes_name_their_cause(a):

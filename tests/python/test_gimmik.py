@@ -70,7 +70,7 @@ def test_a_caller_may_send_timings_until_the_kernels_run_out():
     with pytest.raises(StopIteration):
         while True:
             sources.append(kernels.send({"runtime": 1.0})[0])
-    assert 1 < len(sources) == len(set(sources)) <= 8
+    assert 1 < len(sources) == len(set(sources)) <= 6
 
 
 def test_kernels_that_a_caller_could_not_use_are_left_out():
@@ -87,8 +87,7 @@ def test_kernels_that_a_caller_could_not_use_are_left_out():
         ({"n": 4}, {}, "all of n, ldb and ldc"),
         ({"n": 4, "ldb": 3, "ldc": 4}, {}, "n must be"),
         ({"n": 4, "ldb": 6, "ldc": 4, "aligne": 4}, {}, "must divide"),
-        ({"A": SMALL[0]}, {}, "real matrix"),
-        ({"A": 1j * SMALL}, {}, "real matrix"),
+        ({"A": SMALL[0]}, {}, "1 dimensions"),
         ({"A": [[np.inf]]}, {}, "must be finite"),
         ({"A": [[1e300]]}, {"dtype": np.float32}, "overflows f32"),
         ({"beta": np.nan}, {}, "beta must be finite"),
@@ -101,6 +100,30 @@ def test_mistakes_name_their_cause(arguments, kernel_arguments, words):
     with pytest.raises(ValueError, match=words):
         product = gimmik.CUDAMatMul(**{"A": SMALL} | arguments)
         product.kernels(**{"dtype": float} | kernel_arguments)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "kernel_arguments", "words"),
+    [
+        ({"A": 1j * SMALL}, {}, "real numbers"),
+        ({"A": np.ma.masked_less(SMALL, 0)}, {}, "masked"),
+        ({"n": 4.0, "ldb": 4, "ldc": 4}, {}, "n must be an integer"),
+        ({}, {"kname": None}, "kname must be a str"),
+        ({}, {"compute_capability": 90}, "major, minor"),
+    ],
+)
+def test_an_argument_of_the_wrong_type_is_named(arguments, kernel_arguments, words):
+    with pytest.raises(TypeError, match=words):
+        gimmik.CUDAMatMul(**{"A": SMALL} | arguments).kernels(float, **kernel_arguments)
+
+
+@pytest.mark.skipif(not shutil.which("clang"), reason="there is no Clang")
+@pytest.mark.parametrize("version", ["CL1.2", "CL2.0"])
+def test_opencl_compiles_offline(version):
+    for a in SMALL, whole_numbers(70, 90):
+        source = next(gimmik.OpenCLMatMul(a).kernels(float))[0]
+        command = ["clang", "-xcl", f"-cl-std={version}", "--target=spir64", "-fsyntax-only", "-"]
+        subprocess.run(command, input=source, text=True, check=True)
 
 
 @pytest.mark.parametrize("shape", [{}, {"n": 999, "ldb": 1024, "ldc": 1000}])

@@ -1,6 +1,7 @@
 """CuPy, PyTorch and JAX, where they are installed."""
 
 import contextlib
+from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import numpy as np
@@ -131,6 +132,30 @@ def test_negative_strides_on_a_gpu_are_refused(cupy, a, b):
             sumac.Operator(a) @ flipped
 
 
+def test_strides_that_are_not_whole_elements_are_refused(cupy, a):
+    b = cupy.put(np.zeros((7, 5), "f4"))
+    b = type(b)((7, 2), "f8", b.data, strides=(20, 8))
+    with pytest.raises(TypeError, match="whole elements"):
+        sumac.Operator(a) @ b
+
+
+def test_threads_on_their_own_streams_share_the_workspace_of_a_chain(gpu, a, b):
+    steps = sumac.Chain().array("x", 7).temporary("t", 5).array("y", 7)
+    steps.product("t", [(a, "x")]).product("y", [(a.T, "t")], beta=1)
+    op, wide = sumac.ChainOperator(steps, fuse=False), np.tile(b, 3000)
+
+    def work(scale):
+        with gpu.new_stream():
+            x, y = gpu.put(scale * wide), gpu.put(0 * wide)
+            for _ in range(50):
+                op(wide.shape[1], x=x, y=y)
+            return gpu.get(y)
+
+    with ThreadPoolExecutor(4) as threads:
+        for scale, y in enumerate(threads.map(work, range(4))):
+            assert_array_equal(y, 50 * scale * a.T @ a @ wide)
+
+
 def test_two_libraries_on_their_own_streams_are_ordered(cupy, torch, a, b):
     op, source, on_gpu, c = sumac.Operator(a), cupy.put(b), cupy.put(0 * b), torch.put(0 * a @ b)
     cupy.synchronize()
@@ -157,6 +182,8 @@ def test_tensors_on_the_host_work_unless_they_would_be_misread(a, b):
     ]:
         with pytest.raises((TypeError, ValueError), match=cause):
             op @ unfit
+    with pytest.raises(TypeError, match="negative bit"):
+        op((1j * tensor).conj().imag[:, 0], out=np.empty(5))
 
 
 @pytest.mark.parametrize("platform", ["cpu", "gpu"])

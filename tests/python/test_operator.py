@@ -1,7 +1,9 @@
 """Making an operator: the forms of A, the options, and the devices."""
 
 import contextlib
+import copy
 import os
+import pickle
 import sqlite3
 import sys
 import threading
@@ -71,6 +73,11 @@ def test_repeated_sparse_entries_are_summed():
     assert_array_equal(sumac.Operator(a) @ np.ones(1), [0, 3, 0])
 
 
+def test_repeated_sparse_entries_are_summed_before_they_are_rounded():
+    a = scipy.sparse.coo_array(([1e8, 1, -1e8], ([0, 0, 0], [0, 0, 0])))
+    assert sumac.Operator(a, dtype="f4") @ np.ones(1, "f4") == 1
+
+
 def test_a_may_be_a_file(a, b, tmp_path):
     scipy.io.mmwrite(tmp_path / "é.mtx", scipy.sparse.coo_array(a))
     np.savetxt(tmp_path / "a.txt", a)
@@ -81,10 +88,24 @@ def test_a_may_be_a_file(a, b, tmp_path):
     assert_array_equal(sumac.Operator(tmp_path / "a.npy", dtype="f8") @ b, a @ b)
 
 
-@pytest.mark.parametrize("name", ["a.mtx", "a.npy"])
+def test_the_precision_of_a_file_follows_its_content_and_not_its_name(a, tmp_path):
+    with open(tmp_path / "A.BIN", "wb") as file:
+        np.save(file, a.astype("f4"))
+    assert sumac.Operator(tmp_path / "A.BIN").dtype == "f4"
+    with pytest.raises(IsADirectoryError):
+        sumac.Operator(tmp_path)
+
+
+def test_a_may_come_through_a_pipe_from_another_thread(tmp_path):
+    os.mkfifo(pipe := tmp_path / "a")
+    threading.Thread(target=pipe.write_text, args=["1 2 3"], daemon=True).start()
+    assert sumac.Operator(pipe) @ np.ones(3) == 6
+
+
+@pytest.mark.parametrize("name", ["a.mtx", "a.npy", os.fsdecode(b"caf\xe9.txt")])
 @pytest.mark.parametrize("content", [b"", b"1 2\nx\n", b"\x93NUMPY\x01\x00\x03\x00{((", b"1 \xff"])
 def test_a_bad_file_is_named(tmp_path, name, content):
-    with pytest.raises(FileNotFoundError, match=name):
+    with pytest.raises(FileNotFoundError, match=name[-4:]):
         sumac.Operator(tmp_path / name)
     (tmp_path / name).write_bytes(content)
     with pytest.raises(ValueError, match=name):
@@ -110,12 +131,27 @@ def test_a_bad_file_is_named(tmp_path, name, content):
         ({"device": "tpu"}, ValueError, "no device 'tpu'"),
         ({"device": "cuda:99"}, ValueError, "no device cuda:99"),
         ({"columns": -1}, ValueError, "columns"),
+        ({"columns": 1e6}, TypeError, "columns must be an integer"),
         ({"tuning_budget": -1}, ValueError, "tuning budget"),
     ],
 )
 def test_a_bad_argument_is_refused_with_its_cause(arguments, error, cause):
     with pytest.raises(error, match=cause):
         sumac.Operator(**{"A": [[1.0]], **arguments})
+
+
+def test_a_factor_may_be_an_array_with_no_dimensions(a, b):
+    assert_array_equal(sumac.Operator(a, alpha=np.array(2)) @ b, 2 * a @ b)
+
+
+def test_an_operator_can_be_copied_but_not_pickled(a, b):
+    op = sumac.Operator(a)
+    copies = copy.copy(op), copy.deepcopy(op)
+    with pytest.raises(TypeError, match="plan in each process"):
+        pickle.dumps(op)
+    del op
+    for one in copies:
+        assert_array_equal(one @ b, a @ b)
 
 
 def test_a_tuned_kernel_is_stored_and_taken_by_later_plans(rng, b):

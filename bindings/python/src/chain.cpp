@@ -1,7 +1,9 @@
 #include <sumac/array.hpp>
+#include <sumac/chain.hpp>
 
 #include "bindings.hpp"
-#include "chain/chain_access.hpp"
+#include "fork.hpp"
+#include "gil.hpp"
 #include "matrix.hpp"
 #include "operand.hpp"
 
@@ -10,26 +12,14 @@
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
-#include <atomic>
 #include <list>
+#include <mutex>
+#include <thread>
 
 namespace sumac::python {
 namespace {
 
 namespace nb = nanobind;
-
-template <typename T>
-typename chain<T>::term term_of(const constant_matrix& matrix, std::string input) {
-    const auto& a = matrix.values;
-    sparse_matrix<T> entries{std::size_t(a.rows), std::size_t(a.cols), {}};
-    for (std::size_t row = 0; row < entries.rows; ++row) {
-        for (auto at = a.starts[row]; at < a.starts[row + 1]; ++at) {
-            entries.entries.push_back(
-                {row, std::size_t(a.columns[at]), static_cast<T>(a.values[at])});
-        }
-    }
-    return {std::move(entries), std::move(input)};
-}
 
 /// A caller's array with the function that exports it.
 using shared_array = std::pair<nb::handle, nb::handle>;
@@ -40,7 +30,17 @@ public:
     explicit device_copies(std::shared_ptr<const Executor> exec) : exec_(std::move(exec)) {}
 
     template <typename T>
-    matrix_view<T> add(const detail::any_view& host, bool written) {
+    matrix_view<T> add(std::string_view name, const detail::any_view& host, bool written) {
+        // The plan sees only the copies, which never overlap.
+        const original added{name, detail::footprint_of(name, host, sizeof(T)), written};
+        for (const auto& other : originals_) {
+            if ((written || other.written) && overlap(added.bytes, other.bytes)) {
+                detail::refuse("'{}' and '{}' overlap, and one of them is written", other.name,
+                               name);
+            }
+        }
+        originals_.push_back(added);
+
         const std::size_t bytes = host.cols * sizeof(T);
         auto* data = memory_.emplace_back(exec_, host.rows * bytes).get_data();
         if (data)
@@ -58,9 +58,35 @@ public:
     }
 
 private:
+    struct original {
+        std::string_view name;
+        detail::footprint bytes;
+        bool written;
+    };
+
     std::shared_ptr<const Executor> exec_;
+    std::vector<original> originals_;
     std::list<array<std::byte>> memory_;
     std::vector<detail::copy_region> results_;
+};
+
+/// Lets one stream at a time use the workspace that the kernels of a plan may share.
+class stream_turns {
+public:
+    /// Waits for the last stream if it was another. Hold the lock until the kernels are queued.
+    std::unique_lock<std::mutex> take(const detail::Backend& backend, std::uintptr_t stream) {
+        constexpr std::uintptr_t per_thread = 2;  // in CUDA and HIP
+        const user next{stream,
+                        stream == per_thread ? std::this_thread::get_id() : std::thread::id()};
+        std::unique_lock lock(mutex_);
+        if (std::exchange(last_, next).value_or(next) != next) wait_for_all_streams(backend);
+        return lock;
+    }
+
+private:
+    using user = std::pair<std::uintptr_t, std::thread::id>;
+    std::mutex mutex_;
+    std::optional<user> last_;
 };
 
 /// A chain with a plan for each place that its arrays have been in.
@@ -76,12 +102,14 @@ public:
     array_chain& operator=(const array_chain&) = delete;
 
     ~array_chain() {
-        const nb::gil_scoped_release release;
-        for (const auto& [where, op] : routes_)
-            wait_for_all_streams(detail::backend_of(*op.get_executor()));
+        const without_gil released;
+        for (const auto& way : routes_) {
+            if (!way.arrays.is_host())
+                wait_for_all_streams(detail::backend_of(*way.op.get_executor()));
+        }
     }
 
-    const ChainOperator<T>& first() const { return routes_.front().second; }
+    const ChainOperator<T>& first() const { return routes_.front().op; }
 
     void apply(std::size_t elements, const std::vector<std::pair<std::string, T>>& scalars,
                const std::vector<std::tuple<std::string, shared_array, bool>>& arrays,
@@ -109,18 +137,19 @@ public:
             share(name, indices, std::nullopt, false);
         }
         const auto where = shared.empty() ? location{} : shared.front().where;
-        const auto& op = route_for(where);
-        const auto stream =
-            where.is_host() ? 0 : nb::cast<std::uintptr_t>(current_stream(where.device));
-
-        const nb::gil_scoped_release release;
+        auto& way = route_for(where);
+        const auto& op = way.op;
         const auto& backend = detail::backend_of(*op.get_executor());
+        require_not_lost(backend);
+        const auto stream = stream_for(where, current_stream);
+
+        const without_gil released;
         std::optional<device_copies> copies;
         if (where.is_host() && !backend.space().is_host()) copies.emplace(op.get_executor());
         auto next = shared.begin();
-        const auto view = [&]<typename Value>(Value, bool written) {
+        const auto view = [&]<typename Value>(Value, std::string_view name, bool written) {
             const auto& given = next++->view;
-            return copies ? copies->add<Value>(given, written)
+            return copies ? copies->add<Value>(name, given, written)
                           : matrix_view(static_cast<Value*>(const_cast<void*>(given.data)),
                                         given.rows, given.cols, given.ld);
         };
@@ -128,12 +157,11 @@ public:
         arguments.reserve(scalars.size() + arrays.size() + gathered.size());
         for (const auto& [name, value] : scalars) arguments.emplace_back(name, value);
         for (const auto& [name, values, written] : arrays)
-            arguments.emplace_back(name, view(T{}, written));
-        for (const auto& entry : gathered) {
-            const auto source = view(T{}, false);
-            arguments.emplace_back(std::get<0>(entry),
-                                   std::span(source.data, source.rows * source.cols),
-                                   view(std::size_t{}, false));
+            arguments.emplace_back(name, view(T{}, name, written));
+        for (const auto& [name, values, indices] : gathered) {
+            const auto source = view(T{}, name, false);
+            arguments.emplace_back(name, std::span(source.data, source.rows * source.cols),
+                                   view(std::size_t{}, name, false));
         }
 
         if (where.is_host()) {
@@ -141,75 +169,86 @@ public:
             if (copies) copies->bring_back();
             return;
         }
-        // Several kernels may share a workspace, which only one stream can use at a time.
-        if (last_stream_.exchange(stream) != stream && op.num_kernels() > 1)
-            wait_for_all_streams(backend);
+        std::unique_lock<std::mutex> turn;
+        if (op.num_kernels() > 1) turn = way.turns.take(backend, stream);
         launch_on(backend, stream, wait, [&] { op.apply(elements, arguments); });
     }
 
 private:
+    struct route {
+        route(location where, ChainOperator<T> planned) : arrays(where), op(std::move(planned)) {}
+
+        location arrays;
+        ChainOperator<T> op;
+        stream_turns turns;
+    };
+
     ChainOperator<T> plan_for(location arrays) const {
         return {placement_.executor_for(arrays), steps_, options_};
     }
 
     /// The GIL guards the list.
-    const ChainOperator<T>& route_for(location arrays) {
-        for (const auto& [where, op] : routes_) {
-            if (where == arrays) return op;
+    route& route_for(location arrays) {
+        for (auto& way : routes_) {
+            if (way.arrays == arrays) return way;
         }
         auto planned = [&] {
-            const nb::gil_scoped_release release;
+            const without_gil released;
             return plan_for(arrays);
         }();
-        return routes_.emplace_back(arrays, std::move(planned)).second;
+        return routes_.emplace_back(arrays, std::move(planned));
     }
 
     chain<T> steps_;
     chain_options options_;
     placement placement_;
-    std::list<std::pair<location, ChainOperator<T>>> routes_;
-    std::atomic<std::uintptr_t> last_stream_ = 0;
+    std::list<route> routes_;
 };
 
 template <typename T>
 void bind_precision(nb::module_& module, const char* chain_name, const char* operator_name) {
+    // Each method returns a longer chain, which shares the steps of this one.
     using steps = chain<T>;
     const auto declaring = [](steps& (steps::*declare)(const std::string&, const array_shape&)) {
-        return [declare](steps& self, const std::string& name, std::size_t points,
-                         std::size_t variables, std::size_t components) {
-            (self.*declare)(name, {points, variables, components});
+        return [declare](const steps& self, const std::string& name, std::size_t points,
+                         std::size_t variables, std::size_t components) -> steps {
+            return (steps(self).*declare)(name, {points, variables, components});
         };
     };
-    nb::class_<steps>(module, chain_name)
+    immutable_class<steps>(module, chain_name)
         .def(nb::init<std::size_t>())
         .def("array", declaring(&steps::array))
         .def("temporary", declaring(&steps::temporary))
         .def("gathered", declaring(&steps::gathered))
-        .def("scalar", [](steps& self, const std::string& name) { self.scalar(name); })
-        .def("product",
-             [](steps& self, const std::string& output,
-                const std::vector<std::pair<constant_matrix, std::string>>& given, T beta) {
-                 std::vector<typename steps::term> terms;
-                 terms.reserve(given.size());
-                 for (const auto& [matrix, input] : given)
-                     terms.push_back(term_of<T>(matrix, input));
-                 self.product(output, terms, beta);
+        .def("scalar",
+             [](const steps& self, const std::string& name) -> steps {
+                 return steps(self).scalar(name);
              })
+        .def(
+            "product",
+            [](const steps& self, const std::string& output,
+               const std::vector<std::pair<constant_matrix, std::string>>& given, T beta) -> steps {
+                std::vector<typename steps::term> terms;
+                terms.reserve(given.size());
+                for (const auto& [matrix, input] : given)
+                    terms.push_back({entries_of<T>(matrix.values), input});
+                return steps(self).product(output, terms, beta);
+            })
         .def("pointwise",
-             [](steps& self, const std::string& name, const std::vector<std::string>& reads,
-                const std::vector<std::string>& writes,
-                const std::string& source) { self.pointwise(name, reads, writes, source); })
+             [](const steps& self, const std::string& name, const std::vector<std::string>& reads,
+                const std::vector<std::string>& writes, const std::string& source) -> steps {
+                 return steps(self).pointwise(name, reads, writes, source);
+             })
         .def(
             "plan",
             [](const steps& self, const std::string& device, std::size_t elements, bool fuse) {
-                const auto copy = std::make_unique<steps>(self);  // before other threads change it
-                const nb::gil_scoped_release release;
-                return new array_chain<T>(*copy, device, elements, fuse);
+                const without_gil released;
+                return new array_chain<T>(self, device, elements, fuse);
             },
             nb::rv_policy::take_ownership);
 
     using planned = array_chain<T>;
-    nb::class_<planned>(module, operator_name)
+    immutable_class<planned>(module, operator_name)
         .def_prop_ro("device",
                      [](const planned& self) {
                          return detail::backend_of(*self.first().get_executor()).name();

@@ -1,8 +1,7 @@
 #include "matrix.hpp"
 
-#include <sumac/matrix.hpp>
-
 #include "bindings.hpp"
+#include "gil.hpp"
 #include "plan/analysis.hpp"
 
 #include <nanobind/ndarray.h>
@@ -21,23 +20,27 @@ using entry_list = nb::ndarray<const T, nb::ndim<1>, nb::device::cpu>;
 constant_matrix from_entries(std::size_t rows, std::size_t cols, const entry_list<std::int64_t>& i,
                              const entry_list<std::int64_t>& j, const entry_list<double>& values,
                              precision type) {
-    return detail::with_type(type, [&]<typename T>(T) {
-        sparse_matrix<T> a{rows, cols, {}};
-        for (std::size_t entry = 0; entry < values.size(); ++entry) {
-            a.entries.push_back({static_cast<std::size_t>(i(entry)),
-                                 static_cast<std::size_t>(j(entry)),
-                                 static_cast<T>(values(entry))});
-        }
-        return constant_matrix{detail::to_csr(a), type};
-    });
+    sparse_matrix<double> a{rows, cols, {}};
+    for (std::size_t entry = 0; entry < values.size(); ++entry) {
+        a.entries.push_back({std::size_t(i(entry)), std::size_t(j(entry)), values(entry)});
+    }
+    auto summed = detail::to_csr(a);  // before it is rounded, since repeated entries may cancel
+    return {type == precision::f32 ? detail::to_csr(entries_of<float>(summed)) : std::move(summed),
+            type};
 }
 
 constant_matrix from_file(const nb::bytes& path, precision type) try {
+    const std::filesystem::path file = path.c_str();
+    const without_gil released;
     return detail::with_type(type, [&]<typename T>(T) {
-        return constant_matrix{detail::to_csr(read_operator<T>(path.c_str())), type};
+        return constant_matrix{detail::to_csr(read_operator<T>(file)), type};
     });
 } catch (const std::runtime_error& error) {
-    throw std::invalid_argument(error.what());
+    // The message has the file's name, which need not be UTF-8.
+    if (const auto message = nb::steal(PyUnicode_DecodeFSDefault(error.what()))) {
+        PyErr_SetObject(PyExc_ValueError, message.ptr());
+    }
+    throw nb::python_error();
 }
 
 }  // namespace
@@ -48,10 +51,11 @@ void bind_matrix(nanobind::module_& module) {
     nb::enum_<precision>(module, "Precision")
         .value("float32", precision::f32)
         .value("float64", precision::f64);
-    nb::class_<constant_matrix>(module, "Matrix")
+    immutable_class<constant_matrix>(module, "Matrix")
         .def_static("from_entries", from_entries)
         .def_static("from_file", from_file)
         .def_ro("precision", &constant_matrix::type)
+        .def_prop_ro("nnz", [](const constant_matrix& a) { return a.values.nnz(); })
         .def_prop_ro("shape", [](const constant_matrix& a) {
             return nb::make_tuple(a.values.rows, a.values.cols);
         });

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sumac/matrix.hpp>
+
 #include "core/product.hpp"
 
 namespace sumac::python {
@@ -14,5 +16,16 @@ struct constant_matrix {
         return type == detail::precision::f32 ? static_cast<float>(factor) : factor;
     }
 };
+
+template <typename T>
+sparse_matrix<T> entries_of(const detail::csr_matrix& a) {
+    sparse_matrix<T> list{std::size_t(a.rows), std::size_t(a.cols), {}};
+    for (std::size_t row = 0; row < list.rows; ++row) {
+        for (auto at = a.starts[row]; at < a.starts[row + 1]; ++at) {
+            list.entries.push_back({row, std::size_t(a.columns[at]), static_cast<T>(a.values[at])});
+        }
+    }
+    return list;
+}
 
 }  // namespace sumac::python

@@ -1,9 +1,10 @@
 #include "operand.hpp"
 
 #include <sumac/array.hpp>
-#include <sumac/devices.hpp>
 
 #include "bindings.hpp"
+#include "fork.hpp"
+#include "gil.hpp"
 
 #include <fmt/format.h>
 
@@ -19,7 +20,9 @@ nb::dlpack::dtype dtype_of(detail::precision type) {
 
 std::string dtype_name(nb::dlpack::dtype type) {
     using enum nb::dlpack::dtype_code;
-    const auto with_bits = [&](const char* kind) { return kind + std::to_string(type.bits); };
+    const auto with_bits = [&](const char* kind) {
+        return fmt::format("{}{}{}", kind, type.bits, type.lanes == 1 ? "" : " vectors");
+    };
     switch (static_cast<nb::dlpack::dtype_code>(type.code)) {
         case Int:
             return with_bits("int");
@@ -38,7 +41,13 @@ std::string dtype_name(nb::dlpack::dtype type) {
     }
 }
 
-location location_of(const char* name, int device_type, int device) {
+location location_of(const char* name, nb::handle array, int device_type, int device) {
+    // Either side can use managed memory. A library of the host, as NumPy, would not wait for a
+    // GPU.
+    if (device_type == nb::device::cuda_managed::value &&
+        nb::hasattr(array, "__array_interface__")) {
+        return {};
+    }
     switch (device_type) {
         case nb::device::cpu::value:
         case nb::device::cuda_host::value:
@@ -60,11 +69,20 @@ any_tensor import_tensor(const char* name, nb::handle array, nb::handle to_capsu
                          operand::access use) {
     nb::object capsule;
     try {
-        capsule = to_capsule(array);
+        capsule = call_python(to_capsule, array);
     } catch (nb::python_error& error) {
         if (!error.matches(PyExc_BufferError) && !error.matches(PyExc_RuntimeError)) throw;
         nb::raise_from(error, PyExc_TypeError, "%s cannot be shared through DLPack: %S", name,
                        error.value().ptr());
+    }
+    // nanobind does not check the major version, which comes first and decides the rest's layout.
+    if (constexpr auto kind = "dltensor_versioned"; PyCapsule_IsValid(capsule.ptr(), kind)) {
+        const auto major = *static_cast<std::uint32_t*>(PyCapsule_GetPointer(capsule.ptr(), kind));
+        if (major > 1) {
+            throw nb::type_error(
+                fmt::format("{} came in version {} of DLPack, but Sumac reads 1", name, major)
+                    .c_str());
+        }
     }
     if (use == operand::access::read) {
         if (any_tensor tensor; nb::try_cast(capsule, tensor, false)) return tensor;
@@ -101,9 +119,9 @@ detail::any_view view_of(const char* name, const any_tensor& tensor) {
 }
 
 /// An uninitialized array that any library can take over with its `from_dlpack`.
-nb::ndarray<nb::array_api> new_tensor(int device_type, int device, const nb::tuple& extents,
-                                      detail::precision type) {
-    const auto where = location_of("B", device_type, device);
+nb::ndarray<nb::array_api> new_tensor(nb::handle like, int device_type, int device,
+                                      const nb::tuple& extents, detail::precision type) {
+    const auto where = location_of("B", like, device_type, device);
     std::vector<std::size_t> shape;
     std::size_t bytes = size_of(type);
     for (const nb::handle extent : extents) {
@@ -111,7 +129,7 @@ nb::ndarray<nb::array_api> new_tensor(int device_type, int device, const nb::tup
         bytes = detail::byte_count(bytes, std::max<std::size_t>(shape.back(), 1));
     }
     auto memory = std::make_unique<array<std::byte>>(
-        make_executor(where.is_host() ? "reference" : where.name()), bytes);
+        start_executor(where.is_host() ? "reference" : where.name()), bytes);
     void* data = memory->get_data();
     const nb::capsule owner(
         memory.release(), [](void* done) noexcept { delete static_cast<array<std::byte>*>(done); });
@@ -127,7 +145,7 @@ operand::operand(const char* name, nb::handle array, nb::handle to_capsule,
                  std::optional<detail::precision> type, access use)
     : tensor(import_tensor(name, array, to_capsule, use)),
       view(view_of(name, tensor)),
-      where(location_of(name, tensor.device_type(), tensor.device_id())) {
+      where(location_of(name, array, tensor.device_type(), tensor.device_id())) {
     if (!type && tensor.dtype() != nb::dtype<std::int64_t>() &&
         tensor.dtype() != nb::dtype<std::uint64_t>()) {
         throw nb::type_error(fmt::format("the indices of {} have dtype {}, but must be int64", name,
@@ -139,6 +157,11 @@ operand::operand(const char* name, nb::handle array, nb::handle to_capsule,
                                          dtype_name(tensor.dtype()), dtype_name(dtype_of(*type)))
                                  .c_str());
     }
+}
+
+std::uintptr_t stream_for(location arrays, nb::handle current_stream) {
+    if (arrays.is_host()) return 0;
+    return nb::cast<std::uintptr_t>(call_python(current_stream, nb::int_(arrays.device)));
 }
 
 }  // namespace sumac::python

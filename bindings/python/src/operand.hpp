@@ -24,4 +24,7 @@ struct operand {
     location where;
 };
 
+/// What the Python function `current_stream` gives for the arrays' GPU, or 0 on the host.
+std::uintptr_t stream_for(location arrays, nanobind::handle current_stream);
+
 }  // namespace sumac::python

@@ -1,4 +1,6 @@
 #include "bindings.hpp"
+#include "fork.hpp"
+#include "gil.hpp"
 #include "matrix.hpp"
 #include "operand.hpp"
 #include "operator/plan.hpp"
@@ -30,7 +32,7 @@ public:
     array_operator& operator=(const array_operator&) = delete;
 
     ~array_operator() {
-        const nb::gil_scoped_release release;  // a stream may be waiting for a Python callback
+        const without_gil released;  // a stream may be waiting for a Python callback
         for (const auto& way : routes_) {
             if (!way.arrays.is_host()) wait_for_all_streams(way.planned->backend());
         }
@@ -57,13 +59,13 @@ public:
         const auto& way = route_for(b.where);
         const auto& planned = *way.planned;
         const auto args = checked_operands(planned.task(), b.view, c.view);
-        const bool on_host = b.where.is_host();
-        const auto stream = on_host ? 0 : nb::cast<std::uintptr_t>(current_stream(b.where.device));
+        require_not_lost(planned.backend());
+        const auto stream = stream_for(b.where, current_stream);
 
-        const nb::gil_scoped_release release;
+        const without_gil released;
         if (way.pipeline) {
             way.pipeline->run(args);
-        } else if (on_host) {
+        } else if (b.where.is_host()) {
             planned.launch(args);
         } else {
             launch_on(planned.backend(), stream, wait, [&] { planned.launch(args); });
@@ -99,7 +101,7 @@ private:
             if (way.arrays == arrays) return way;
         }
         routes_.push_back([&] {
-            const nb::gil_scoped_release release;
+            const without_gil released;
             return plan_route(arrays);
         }());
         return route_for(arrays);
@@ -117,10 +119,10 @@ private:
 
 void bind_operator(nanobind::module_& module) {
     using namespace sumac::python;
-    nb::class_<array_operator>(module, "Operator")
+    immutable_class<array_operator>(module, "Operator")
         .def(nb::init<const constant_matrix&, const std::string&, double, double, std::size_t,
                       double, bool>(),
-             nb::call_guard<nb::gil_scoped_release>())
+             nb::call_guard<without_gil>())
         .def_prop_ro("device", &array_operator::device)
         .def_prop_ro("kernels", &array_operator::kernels)
         .def("apply", &array_operator::apply);

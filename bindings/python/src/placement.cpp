@@ -1,6 +1,6 @@
 #include "placement.hpp"
 
-#include <sumac/devices.hpp>
+#include "fork.hpp"
 
 #include <stdexcept>
 
@@ -11,7 +11,7 @@ std::string location::name() const {
 }
 
 placement::placement(std::string_view device)
-    : first_(make_executor(device)), follows_arrays_(device == "auto") {}
+    : first_(start_executor(device)), follows_arrays_(device == "auto") {}
 
 location placement::home() const {
     const auto space = detail::backend_of(*first_).space();
@@ -21,7 +21,7 @@ location placement::home() const {
 std::shared_ptr<const Executor> placement::executor_for(location arrays) const {
     if (arrays == home()) return first_;
     if (arrays.is_host()) return follows_arrays_ ? first_->get_master() : first_;
-    if (follows_arrays_) return make_executor(arrays.name());
+    if (follows_arrays_) return start_executor(arrays.name());
     throw std::invalid_argument("the arrays are on " + arrays.name() + ", but the device is " +
                                 detail::backend_of(*first_).name() +
                                 "; move them, or use device=\"auto\"");

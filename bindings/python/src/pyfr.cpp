@@ -7,6 +7,7 @@
 #include "backends/opencl/opencl_backend.hpp"
 #include "backends/opencl/opencl_program.hpp"
 #include "bindings.hpp"
+#include "gil.hpp"
 #include "matrix.hpp"
 #include "operator/operand_checks.hpp"
 #include "operator/plan.hpp"
@@ -130,7 +131,7 @@ void bind_pyfr(nanobind::module_& module) {
     nb::class_<pyfr_product>(module, "PyfrProduct")
         .def(nb::init<const pyfr_device&, const constant_matrix&, double, double, std::size_t,
                       std::size_t, std::size_t, double>(),
-             nb::call_guard<nb::gil_scoped_release>())
+             nb::call_guard<without_gil>())
         .def_prop_ro("block_code", &pyfr_product::block_code)
         .def("launch", &pyfr_product::launch)
         .def("opencl_kernel", &pyfr_product::opencl_kernel);

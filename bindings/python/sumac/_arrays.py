@@ -10,7 +10,7 @@ import numpy as np
 
 from sumac import _core
 
-# DLPack's device types, with its number for the default stream of each.
+# DLPack's device types CUDA, ROCm and CUDA managed, with its number for each one's default stream.
 _DEFAULT_STREAMS = {2: 1, 10: 0, 13: 1}
 
 
@@ -19,7 +19,7 @@ class Library:
     """How to work on the arrays of one library."""
 
     export: Callable[[Any], object]
-    """An array's DLPack capsule, with no ordering of streams."""
+    """An array's DLPack capsule, with no ordering of streams; BufferError if it would mislead."""
     empty: Callable[[Any, tuple[int, ...]], Any]
     """A new array of a shape, with the dtype and device of another."""
     stream: Callable[[int], int]
@@ -57,10 +57,14 @@ def _cupy(cupy: Any) -> Library:
         with like.device:
             return cupy.ndarray(shape, like.dtype)
 
+    def export(array: Any) -> object:
+        strides = array.strides
+        if strides and (strides[0] | strides[-1]) % array.itemsize:  # CuPy would round them down
+            raise BufferError(f"its strides, {strides} bytes, are not whole elements")
+        return array.__dlpack__(stream=-1)
+
     current_stream = cupy.cuda.get_current_stream
-    return Library(
-        lambda array: array.__dlpack__(stream=-1), empty, lambda device: current_stream(device).ptr
-    )
+    return Library(export, empty, lambda device: current_stream(device).ptr)
 
 
 @cache
@@ -96,14 +100,24 @@ def foreign_export(name: str, array: Any, stream: Callable[[int], int]) -> Calla
     device_type, device = _device_of(name, array)
     default = _DEFAULT_STREAMS.get(device_type)
     consumer = None if default is None else stream(device) or default
-    return lambda array: array.__dlpack__(stream=consumer)
+    library = library_of(type(array))
+
+    def export(array: Any) -> object:
+        if library:
+            library.export(array)  # for its checks, which `__dlpack__` lacks
+        try:  # only a versioned capsule can hold a read-only array
+            return array.__dlpack__(stream=consumer, max_version=(1, 0))
+        except TypeError:
+            return array.__dlpack__(stream=consumer)
+
+    return export
 
 
 def foreign_empty(like: Any, shape: tuple[int, ...], precision: _core.Precision) -> Any:
     """A DLPack array on the device of `like`, for `foreign_result` once it is filled."""
     if not hasattr(like, "__array_namespace__"):
         raise TypeError(f"Sumac cannot make a {type(like).__name__}; pass an array as out")
-    return _core.empty(*_device_of("B", like), shape, precision)
+    return _core.empty(like, *_device_of("B", like), shape, precision)
 
 
 def foreign_result(like: Any, filled: Any) -> Any:

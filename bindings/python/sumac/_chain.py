@@ -1,7 +1,5 @@
 """Products and pointwise functions, fused into few kernels."""
 
-import numbers
-import operator
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -9,25 +7,22 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from sumac import _arrays, _core
-from sumac._matrix import MatrixLike, as_matrix
+from sumac._arguments import count, is_scalar, real, text
+from sumac._matrix import MatrixLike, as_matrix, as_precision
 
 
-def _count(name: str, value: int) -> int:
-    if not 0 <= operator.index(value) < 2**63:
-        raise ValueError(f"{name} is {value}, but must be a count")
-    return operator.index(value)
-
-
-def _shape(points: int, variables: int, components: int) -> tuple[int, int, int]:
+def _field(name: str, points: int, variables: int, components: int) -> tuple[str, int, int, int]:
     return (
-        _count("points", points),
-        _count("variables", variables),
-        _count("components", components),
+        text("name", name),
+        count("points", points),
+        count("variables", variables),
+        count("components", components),
     )
 
 
-def _names(given: str | Iterable[str]) -> list[str]:
-    return [given] if isinstance(given, str) else list(given)
+def _names(role: str, given: str | Iterable[str]) -> list[str]:
+    several = isinstance(given, Iterable) and not isinstance(given, str)
+    return [text(f"a name in {role}", name) for name in (given if several else [given])]
 
 
 class Chain:
@@ -43,38 +38,41 @@ class Chain:
     """
 
     def __init__(self, variable_stride: int = 1, dtype: DTypeLike = np.float64) -> None:
-        self._dtype = np.dtype(dtype)
-        if self._dtype not in (np.float32, np.float64):
-            raise TypeError(f"a chain cannot have dtype {self._dtype}; pass float32 or float64")
-        kind = _core.Chain32 if self._dtype == np.float32 else _core.Chain64
-        self._steps = kind(_count("variable_stride", variable_stride))
+        self._dtype = as_precision(dtype).name
+        kind = _core.Chain32 if self._dtype == "float32" else _core.Chain64
+        self._steps: _core._Chain = kind(count("variable_stride", variable_stride))
         self._written: frozenset[str] = frozenset()
 
     def array(self, name: str, points: int, variables: int = 1, components: int = 1) -> "Chain":
         """Declares an array that the caller passes to each call."""
-        self._steps.array(name, *_shape(points, variables, components))
+        self._steps = self._steps.array(*_field(name, points, variables, components))
         return self
 
     def temporary(self, name: str, points: int, variables: int = 1, components: int = 1) -> "Chain":
         """Declares an array that lives only between steps."""
-        self._steps.temporary(name, *_shape(points, variables, components))
+        self._steps = self._steps.temporary(*_field(name, points, variables, components))
         return self
 
     def gathered(self, name: str, points: int, variables: int = 1, components: int = 1) -> "Chain":
         """Declares an array that pointwise functions read through indices."""
-        self._steps.gathered(name, *_shape(points, variables, components))
+        self._steps = self._steps.gathered(*_field(name, points, variables, components))
         return self
 
     def scalar(self, name: str) -> "Chain":
         """Declares a number that the caller passes to each call, and that every function sees."""
-        self._steps.scalar(name)
+        self._steps = self._steps.scalar(text("name", name))
         return self
 
     def product(
         self, output: str, terms: Iterable[tuple[MatrixLike, str]], beta: float = 0.0
     ) -> "Chain":
         """Adds `output = sum(A @ input for A, input in terms) + beta * output`."""
-        self._steps.product(output, [(as_matrix(a, self._dtype), name) for a, name in terms], beta)
+        checked = []
+        for term in terms:
+            if not (isinstance(term, tuple | list) and len(term) == 2 and isinstance(term[1], str)):
+                raise TypeError('terms must be a list of pairs, such as [(A, "x")]')
+            checked.append((as_matrix(term[0], self._dtype), term[1]))
+        self._steps = self._steps.product(text("output", output), checked, real("beta", beta))
         self._written |= {output}
         return self
 
@@ -86,8 +84,10 @@ class Chain:
         It sees each array as `name[variable]`, or `name[component][variable]` if it has several,
         of type `real`.
         """
-        outputs = _names(writes)
-        self._steps.pointwise(name, _names(reads), outputs, source)
+        outputs = _names("writes", writes)
+        self._steps = self._steps.pointwise(
+            text("name", name), _names("reads", reads), outputs, text("source", source)
+        )
         self._written |= set(outputs)
         return self
 
@@ -109,8 +109,10 @@ class ChainOperator:
     def __init__(
         self, chain: Chain, device: str = "auto", *, elements: int = 0, fuse: bool = True
     ) -> None:
+        if not isinstance(chain, Chain):
+            raise TypeError(f"chain must be a sumac.Chain, but is of type {type(chain).__name__}")
         self._written = chain._written
-        self._plans = chain._steps.plan(str(device), _count("elements", elements), bool(fuse))
+        self._plans = chain._steps.plan(str(device), count("elements", elements), bool(fuse))
 
     @property
     def device(self) -> str:
@@ -139,7 +141,9 @@ class ChainOperator:
         gathered array, a contiguous source and its int64 indices as a tuple.
         """
         written = [
-            _arrays.library_of(type(arguments[name])) for name in self._written & set(arguments)
+            _arrays.library_of(type(value))
+            for name, value in arguments.items()
+            if name in self._written
         ]
         stream = written[0].stream if written and written[0] else _arrays.default_stream
         foreign = []
@@ -157,12 +161,12 @@ class ChainOperator:
 
         scalars, arrays, gathered = [], [], []
         for name, value in arguments.items():
-            if isinstance(value, numbers.Real):
-                scalars.append((name, float(value)))
+            if is_scalar(value):
+                scalars.append((name, real(name, value)))
             elif isinstance(value, tuple) and len(value) == 2:
                 gathered.append((name, share(name, value[0]), share(name, value[1])))
             else:
                 arrays.append((name, share(name, value), name in self._written))
         self._plans.apply(
-            _count("elements", elements), scalars, arrays, gathered, stream, bool(foreign)
+            count("elements", elements), scalars, arrays, gathered, stream, bool(foreign)
         )

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import stat
 from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
@@ -42,21 +43,26 @@ def as_matrix(a: MatrixLike, dtype: DTypeLike | None = None) -> _core.Matrix:
         rows.astype(np.int64),
         cols.astype(np.int64),
         values.astype(np.float64),
-        _precision(dtype, whole.dtype),
+        as_precision(_own(whole.dtype) if dtype is None else dtype),
     )
 
 
+def as_precision(dtype: DTypeLike) -> _core.Precision:
+    name = np.dtype(dtype).name
+    if name not in _core.Precision.__members__:
+        raise TypeError(f"Sumac cannot compute in {name}; pass dtype=float32 or float64")
+    return _core.Precision[name]
+
+
+def _own(stored: np.dtype[Any]) -> np.dtype[Any]:
+    return stored if stored.kind == "f" else np.dtype(np.float64)
+
+
 def _read(path: str, dtype: DTypeLike | None) -> _core.Matrix:
-    os.stat(path)  # raises the OSError that callers expect
     stored = np.dtype(np.float64)
-    if path.endswith(".npy"):
-        with contextlib.suppress(Exception):  # the reader says what is wrong with the file
+    if not stat.S_ISFIFO(os.stat(path).st_mode):  # a pipe can be opened only once
+        open(path, "rb").close()  # raises the OSError that callers expect
+        with contextlib.suppress(Exception):  # it is text, or the reader says what is wrong
             stored = np.lib.format.open_memmap(path, "r").dtype
-    return _core.Matrix.from_file(os.fsencode(path), _precision(dtype, stored))
-
-
-def _precision(asked: DTypeLike | None, own: np.dtype[Any]) -> _core.Precision:
-    dtype = np.dtype(asked) if asked is not None else own if own.kind == "f" else np.dtype(float)
-    if dtype.name not in _core.Precision.__members__:
-        raise TypeError(f"an operator cannot have dtype {dtype}; pass dtype=float32 or float64")
-    return _core.Precision[dtype.name]
+    precision = as_precision(_own(stored) if dtype is None else dtype)
+    return _core.Matrix.from_file(os.fsencode(path), precision)

@@ -1,13 +1,12 @@
 """The operator."""
 
-import numbers
-import operator
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from sumac import _arrays, _core
+from sumac._arguments import count, real
 from sumac._arrays import library_of
 from sumac._matrix import MatrixLike, as_matrix
 
@@ -32,6 +31,7 @@ class Operator:
     Raises:
         TypeError: A or `dtype` is not of a real type that Sumac computes in.
         ValueError: There is no such device, or A is malformed, too large or not finite.
+        OSError: A's file cannot be opened.
     """
 
     __array_ufunc__ = None  # or NumPy would take `B @ op` for a product with a scalar
@@ -48,18 +48,19 @@ class Operator:
         tuning_budget: float = 0.0,
         use_database: bool = True,
     ) -> None:
-        columns = operator.index(columns)
-        if not 0 <= columns < 2**63:
-            raise ValueError(f"columns is {columns}, but must be a count, or 0")
-        for name, number in [("alpha", alpha), ("beta", beta), ("tuning_budget", tuning_budget)]:
-            if not isinstance(number, numbers.Real):
-                raise TypeError(f"{name} must be a real number, but is {number!r}")
         matrix = as_matrix(A, dtype)
         self._shape = matrix.shape
         self._precision = matrix.precision
-        self._beta = float(beta)
-        options = columns, float(tuning_budget), bool(use_database)
-        self._plans = _core.Operator(matrix, str(device), float(alpha), self._beta, *options)
+        self._beta = real("beta", beta)
+        self._plans = _core.Operator(
+            matrix,
+            str(device),
+            real("alpha", alpha),
+            self._beta,
+            count("columns", columns),
+            real("tuning_budget", tuning_budget),
+            bool(use_database),
+        )
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -12,6 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from sumac import _core
+from sumac._arguments import count, real, text
+from sumac._matrix import as_matrix, as_precision
 
 __all__ = [
     "OPERAND_BUFFER",
@@ -57,22 +59,21 @@ class _MatMul:
 
         Give all of `n`, `ldb` and `ldc` to compile them in, or none.
         """
-        self.A = np.asarray(A)
-        if self.A.ndim != 2 or self.A.dtype.kind not in "biuf":
-            raise ValueError(f"A must be a real matrix, but is {self.A.shape} of {self.A.dtype}")
-        if aligne is not None and aligne < 1:
+        self._matrix = as_matrix(A, np.float64)
+        if aligne is not None and count("aligne", aligne) < 1:
             raise ValueError(f"aligne must be 1 or more, but is {aligne}")
         self._fixed = None
         if n is not None and ldb is not None and ldc is not None:
-            if not 0 <= n <= min(ldb, ldc):
+            self._fixed = n, ldb, ldc = count("n", n), count("ldb", ldb), count("ldc", ldc)
+            if n > min(ldb, ldc):
                 raise ValueError(f"n must be from 0 to ldb and ldc, but they are {n, ldb, ldc}")
             if aligne is not None and (ldb % aligne or ldc % aligne):
                 raise ValueError(f"aligne is {aligne}, which must divide ldb and ldc: {ldb, ldc}")
-            self._fixed = (n, ldb, ldc)
         elif (n, ldb, ldc) != (None, None, None):
             raise ValueError("give all of n, ldb and ldc, or none")
-        self.m, self.k = self.A.shape
-        self.beta, self.aligne, self.n, self.ldb, self.ldc = beta, aligne, n, ldb, ldc
+        self.A, self.beta, self.aligne = A, real("beta", beta), aligne
+        self.m, self.k = self._matrix.shape
+        self.n, self.ldb, self.ldc = n, ldb, ldc
 
     def kernels(
         self,
@@ -85,19 +86,19 @@ class _MatMul:
         """Yields the kernel that should be fastest, and then others that are worth timing.
 
         What a caller sends to the generator is ignored. Raises ValueError for a dtype other than
-        float32 and float64, a name that is no identifier, or an entry that is not finite.
+        float32 and float64, a name that is no identifier, or an entry that overflows it.
         """
         if np.dtype(dtype).type not in (np.float32, np.float64):
             raise ValueError(f"dtype must be float32 or float64, but is {np.dtype(dtype)}")
         if isinstance(sigs, str) or not SIGS.issuperset(sigs):
             raise ValueError(f"sigs must be a set from {sorted(SIGS)}, but is {sigs!r}")
         emitter = _core.KernelEmitter(
-            np.ascontiguousarray(self.A, np.float64),
-            float(self.beta),
-            np.dtype(dtype).type is np.float32,
+            self._matrix,
+            self.beta,
+            as_precision(dtype),
             self.platform,
             self._architecture(**device),
-            kname,
+            text("kname", kname),
             self._fixed,
             self.aligne or 1,
         )
@@ -178,7 +179,11 @@ class CUDAMatMul(_MatMul):
     def _architecture(
         self, compute_capability: tuple[int, int] | None = None, **device: Any
     ) -> str:
-        return "sm_{}{}".format(*compute_capability) if compute_capability else ""
+        if not compute_capability:
+            return ""
+        if np.shape(compute_capability) != (2,):
+            raise TypeError(f"compute_capability is {compute_capability!r}, not (major, minor)")
+        return "sm_{}{}".format(*compute_capability)
 
 
 class HIPMatMul(_MatMul):
@@ -187,7 +192,7 @@ class HIPMatMul(_MatMul):
     platform = "hip"
 
     def _architecture(self, gcn_arch: str | None = None, **device: Any) -> str:
-        return gcn_arch or ""
+        return text("gcn_arch", gcn_arch or "")
 
 
 class OpenCLMatMul(_MatMul):
@@ -203,7 +208,7 @@ class OpenCLMatMul(_MatMul):
     def _offers(self, kernel: _core.EmittedKernel, device: dict[str, Any]) -> bool:
         if device.get("max_nnz") is None:
             return kernel.table_bytes < 64 << 10
-        return bool(np.count_nonzero(self.A) <= device["max_nnz"])
+        return bool(self._matrix.nnz <= device["max_nnz"])
 
     def _launch_meta(self, launch: _core.EmittedLaunch) -> _Meta:
         x, y = launch.block
