@@ -3,12 +3,12 @@
 #include <sumac/error.hpp>
 
 #include "backends/gpu/gpu_backend.hpp"
+#include "core/atomic_file.hpp"
 
 #include <nlohmann/json.hpp>
 
 #include <array>
 #include <fstream>
-#include <sstream>
 
 namespace sumac::bench {
 namespace {
@@ -45,11 +45,9 @@ public:
           c_(on.args.c) {
         const auto& driver = gpu.driver();
         const device_scope scope(driver, gpu.device());
-        std::ostringstream cubin;
-        cubin << std::ifstream(folder / description["file"].get<std::string>(), std::ios::binary)
-                     .rdbuf();
+        const auto cubin = read_file(folder / description["file"].get<std::string>()).value();
         handle module = nullptr;
-        driver.load_module(&module, cubin.view().data());
+        driver.load_module(&module, cubin.data());
         module_ = {module, [&](handle done) {
                        gpu.release_when_idle([&] { driver.unload_module(done); });
                    }};

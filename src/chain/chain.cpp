@@ -1,6 +1,7 @@
 #include <sumac/chain.hpp>
 
 #include "core/chain_task.hpp"
+#include "operator/operand_checks.hpp"
 #include "plan/analysis.hpp"
 
 #include <fmt/format.h>
@@ -19,9 +20,8 @@ using namespace detail;
 constexpr std::size_t max_point_values = 1024;
 
 template <typename... Arguments>
-void require(bool holds, fmt::format_string<const Arguments&...> text,
-             const Arguments&... arguments) {
-    if (!holds) throw std::invalid_argument(fmt::format(text, arguments...));
+void require(bool holds, fmt::format_string<Arguments&...> text, Arguments... arguments) {
+    if (!holds) refuse(text, arguments...);
 }
 
 /// Names go into generated source.

@@ -25,6 +25,9 @@ struct kernel_spec {
     static std::optional<kernel_spec> parse(std::string_view text);
 };
 
+/// The vendor's BLAS, which every back end that can load one offers under this name.
+inline const kernel_spec blas_spec{"blas", {}};
+
 /// Compiled code for one product on one executor.
 class Kernel {
 public:
@@ -79,9 +82,9 @@ public:
         return 0;
     }
     /// The kernel that takes the operands that `spec` does not accept, if there are any.
-    virtual std::optional<kernel_spec> fallback(const product& /*task*/,
-                                                const kernel_spec& /*spec*/) const {
-        return std::nullopt;
+    virtual std::optional<kernel_spec> fallback(const product& task,
+                                                const kernel_spec& spec) const {
+        return spec.family == blas_spec.family ? std::optional(choose(task).spec) : std::nullopt;
     }
     /// Null if this release or this device has no such kernel for the product.
     virtual std::unique_ptr<Kernel> build(const product& task, const kernel_spec& spec) const = 0;
@@ -91,8 +94,5 @@ public:
         return as_block(build(task, spec), shape);
     }
 };
-
-/// The vendor's BLAS, which every back end that can load one offers under this name.
-inline const kernel_spec blas_spec{"blas", {}};
 
 }  // namespace sumac::detail

@@ -15,7 +15,8 @@ struct row_group {
 };
 
 /// Puts every row in one group of `size` rows (the last may have fewer), greedily, so that each
-/// group's rows share as many columns as they can. Takes time in proportion to nnz.
+/// group's rows share as many columns as they can. For small groups, takes time in proportion to
+/// nnz.
 std::vector<row_group> group_rows(const pattern& a, int size);
 
 /// The matrix with one row for each group, so that groups can be grouped in turn.

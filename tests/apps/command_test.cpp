@@ -68,7 +68,7 @@ TEST_F(Command, UpdatesCInPlaceOnSeveralDevices) {
 }
 
 TEST_F(Command, BadInputGetsOneLineAndLeavesTheOutput) {
-    folder.write("cut.npy", read_file(folder / "b.npy").substr(0, 140));
+    folder.write("cut.npy", content_of(folder / "b.npy").substr(0, 140));
     const auto output = folder.write("c.npy", "precious");
     for (const auto& [arguments, words] :
          std::initializer_list<std::pair<std::string, std::string>>{
@@ -93,7 +93,7 @@ TEST_F(Command, BadInputGetsOneLineAndLeavesTheOutput) {
         EXPECT_GT(result.status, 0) << arguments;
         EXPECT_THAT(result.err, HasSubstr(words));
         EXPECT_EQ(std::count(result.err.begin(), result.err.end(), '\n'), 1) << result.err;
-        EXPECT_EQ(read_file(output), "precious");
+        EXPECT_EQ(content_of(output), "precious");
     }
 }
 
@@ -145,7 +145,7 @@ TEST_F(Command, AFullDiskLeavesTheOldOutputAndNoDraft) {
     const auto result = run_program(folder, "sumac", "apply a.mtx big.npy -o c.npy --device omp",
                                     "trap '' XFSZ && ulimit -f 100 &&");
     EXPECT_THAT(result.err, HasSubstr("cannot write c.npy"));
-    EXPECT_EQ(read_file(output), "precious");
+    EXPECT_EQ(content_of(output), "precious");
     for (const auto& entry : std::filesystem::directory_iterator(folder.path())) {
         EXPECT_FALSE(
             entry.path().filename().string().starts_with(detail::atomic_file::draft_prefix));
@@ -175,7 +175,7 @@ TEST_F(Command, BenchWritesARowForEachOperator) {
     EXPECT_THAT(succeeds("bench a.mtx x,y.v2.mtx --device omp --n 2048 --beta 1 --csv out.csv"),
                 HasSubstr("Geometric mean of time / floor"));
     EXPECT_THAT(
-        read_file(folder / "out.csv"),
+        content_of(folder / "out.csv"),
         testing::MatchesRegex(
             "operator,device,precision,m,k,nnz,beta,n,kernel,plan_ms,time_us,floor_us,blas_us\n"
             "a,omp,f64,2,3,4,1,2048,[^,]+(,[0-9.]+){3},[0-9.na]+\n\"x,y.v2\",omp,.*\n"));
@@ -202,7 +202,7 @@ TEST_F(Command, EmitGivesTheSourceAndHowToLaunchIt) {
 
     const auto fixed = nlohmann::json::parse(
         succeeds(emit + " --n 1000001 --ldb 1000002 --ldc 1000004 --json -o k.cu"));
-    EXPECT_THAT(read_file(folder / "k.cu"), HasSubstr("(b, 1000002, c, 1000004, 1000001);"));
+    EXPECT_THAT(content_of(folder / "k.cu"), HasSubstr("(b, 1000002, c, 1000004, 1000001);"));
     EXPECT_EQ(fixed["args"], nlohmann::json::array({"b", "c"}));
     EXPECT_EQ(fixed["width"], 2);
     EXPECT_EQ(fixed["shared"], 0);

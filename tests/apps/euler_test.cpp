@@ -30,7 +30,7 @@ protected:
     /// Every number in the file that a run writes.
     std::vector<double> solution(const std::string& options, int ranks) const {
         report(options + " --order 2 --elements 15 --depth 2 --output u.vtk", ranks);
-        std::istringstream words(read_file(folder / "u.vtk"));
+        std::istringstream words(content_of(folder / "u.vtk"));
         std::vector<double> numbers;
         for (std::string word; words >> word;)
             numbers.push_back(std::strtod(word.c_str(), nullptr));

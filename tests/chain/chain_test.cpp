@@ -2,10 +2,12 @@
 #include "backends/simt/families.hpp"
 #include "chain/chain_access.hpp"
 #include "emulation/emulated_backend.hpp"
+#include "plan/kernel_cache.hpp"
 #include "support/chains.hpp"
 #include "support/environment.hpp"
 #include "support/executors.hpp"
 #include "support/products.hpp"
+#include "support/scratch_folder.hpp"
 
 #include <cmath>
 #include <future>
@@ -200,6 +202,19 @@ TEST(ChainCompiler, NamesTheVariableIfThereIsNone) {
     const scoped_variable compiler("SUMAC_CC", "no-such-compiler");
     EXPECT_THAT([] { ChainOperator<double>(OmpExecutor::create(), doubling_chain()); },
                 throws<std::runtime_error>("SUMAC_CC"));
+}
+
+TEST(ChainCompiler, OfAnotherVersionGetsEntriesOfItsOwn) {
+    const scratch_folder folder;
+    const scoped_variable cache("SUMAC_CACHE_DIR", folder.path().c_str());
+    const scoped_variable compiler("SUMAC_CC", (folder / "cc").c_str());
+    for (const std::string version : {"1", "2", "1"}) {
+        std::filesystem::permissions(
+            folder.write("cc", "#!/bin/sh\n[ $1 = -v ] && echo " + version + " >&2 || cc \"$@\"\n"),
+            std::filesystem::perms::owner_all);
+        const ChainOperator<double> planned(OmpExecutor::create(), doubling_chain());
+    }
+    EXPECT_EQ(detail::kernel_cache().files().size(), 2);
 }
 
 }  // namespace

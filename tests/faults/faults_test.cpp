@@ -167,6 +167,7 @@ protected:
 
 TEST_P(MemoryFaults, PlanningSurvivesEachFailedHostAllocation) {
     if (!on_host()) GTEST_SKIP() << "the vendor's own code would fail too, and does not recover";
+    if (!records_allocations()) GTEST_SKIP() << "a sanitizer has replaced operator new";
     const Operator<double> earlier(exec, small);
     auto& record = allocations();
     std::size_t refusals = 0;

@@ -318,6 +318,7 @@ TEST(Planning, TakesA4096By4096Operator) {
 }
 
 TEST(Planning, AllocatesAboutAsMuchForEachNonZeroAtTenTimesTheSize) {
+    if (!records_allocations()) GTEST_SKIP() << "a sanitizer has replaced operator new";
     struct ready_to_compile : std::exception {};
     const auto gpu = make_simt_double(
         h100, [](auto&) -> std::unique_ptr<detail::Program> { throw ready_to_compile(); });

@@ -111,7 +111,7 @@ TEST_F(Tuning, TheDatabaseIsPrivateAndDropsItsOldestWinners) {
 
 TEST_F(Tuning, NoCutOrFlippedByteOfTheDatabaseFailsAPlan) {
     store("portable rows=4", 1000);
-    const auto whole = read_file(folder / "tuning.db");
+    const auto whole = content_of(folder / "tuning.db");
     for (std::size_t at = 0; at < whole.size(); ++at) {
         if (whole[at] == 0 || at % 3 > 0) continue;
         auto flipped = whole;
@@ -159,11 +159,11 @@ TEST_F(Tuning, ReadsFormatOne) {
 TEST_F(Tuning, ANewerDatabaseIsNeitherUsedNorChanged) {
     store("portable rows=4", 1000);
     run_sql("PRAGMA user_version = 2");
-    const auto before = read_file(folder / "tuning.db");
+    const auto before = content_of(folder / "tuning.db");
     EXPECT_EQ(kernel_for(1, 1), "portable rows=1");
     EXPECT_THAT([&] { store("x", 1); }, throws<std::runtime_error>("newer release"));
     EXPECT_THROW(database.clear(), std::runtime_error);
-    EXPECT_EQ(read_file(folder / "tuning.db"), before);
+    EXPECT_EQ(content_of(folder / "tuning.db"), before);
 }
 
 TEST_F(Tuning, ADamagedDatabaseIsClearedOrStartedAgain) {

@@ -49,10 +49,10 @@ TEST_F(KernelCache, KeepsOneEntryForEachCompilerAndSource) {
 TEST_F(KernelCache, RecompilesAFileThatIsCutOrChanged) {
     compiles(cache, "a", "b");
     const auto path = cache.files().at(0).path;
-    auto flipped = read_file(path);
+    auto flipped = content_of(path);
     flipped[500] ^= 1;
-    for (const auto& damaged :
-         {std::string(), read_file(path).substr(0, 20), read_file(path).substr(0, 600), flipped}) {
+    for (const auto& damaged : {std::string(), content_of(path).substr(0, 20),
+                                content_of(path).substr(0, 600), flipped}) {
         std::ofstream(path, std::ios::binary) << damaged;
         EXPECT_TRUE(compiles(cache, "a", "b"));
         EXPECT_FALSE(compiles(cache, "a", "b"));
@@ -99,7 +99,7 @@ TEST_F(KernelCache, ClearingSparesOtherFilesAndDisturbsNoReader) {
         });
         for (int i = 0; i < 300; ++i) compiles(cache, "a", std::to_string(i % 3));
     }
-    EXPECT_EQ(read_file(notes), "mine");
+    EXPECT_EQ(content_of(notes), "mine");
 }
 
 /// Runs `DISABLED_Worker` in processes of its own, since a process warns only once.
@@ -132,7 +132,7 @@ protected:
     int finish(std::size_t index, pid_t child) const {
         int status = -1;
         waitpid(child, &status, 0);
-        const auto text = read_file(log(index));
+        const auto text = content_of(log(index));
         EXPECT_EQ(status, 0) << text;
         EXPECT_NE(text.find("PASSED  ] 1 test"), std::string::npos) << text;
         int warnings = 0;

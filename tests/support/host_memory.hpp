@@ -15,6 +15,8 @@ struct allocation_record {
 };
 
 allocation_record& allocations();
+/// False where a sanitizer has replaced `operator new` instead.
+bool records_allocations();
 
 /// Address space that takes memory only where it is written.
 class sparse_memory {

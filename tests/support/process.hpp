@@ -22,8 +22,8 @@ inline outcome run_program(const scratch_folder& folder, const std::string& name
     const auto command = "cd '" + folder.path().string() + "' && " + prefix + " '" +
                          program.string() + "' " + arguments + " > .out 2> .err";
     const int status = std::system(command.c_str());
-    return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, read_file(folder / ".out"),
-            read_file(folder / ".err")};
+    return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, content_of(folder / ".out"),
+            content_of(folder / ".err")};
 }
 
 }  // namespace sumac::test

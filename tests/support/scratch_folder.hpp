@@ -1,9 +1,10 @@
 #pragma once
 
+#include "core/atomic_file.hpp"
+
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
-#include <sstream>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -39,10 +40,9 @@ private:
     std::filesystem::path path_;
 };
 
-inline std::string read_file(const std::filesystem::path& path) {
-    std::ostringstream content;
-    content << std::ifstream(path, std::ios::binary).rdbuf();
-    return content.str();
+/// Empty if there is no such file.
+inline std::string content_of(const std::filesystem::path& path) {
+    return detail::read_file(path).value_or("");
 }
 
 }  // namespace sumac::test

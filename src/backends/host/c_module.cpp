@@ -6,12 +6,10 @@
 #include "plan/kernel_cache.hpp"
 
 #include <dlfcn.h>
-#include <fcntl.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <spawn.h>
 #include <sys/mman.h>
-#include <sys/utsname.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -43,8 +41,23 @@ std::vector<std::string> compile_command(instruction_set isa) {
     return command;
 }
 
-/// Runs a program, with no shell. Returns its exit status.
-int run_program(std::vector<std::string> command, const fs::path& log) {
+std::shared_ptr<std::FILE> memory_file() {
+    const int descriptor = memfd_create("sumac-chain", MFD_CLOEXEC);
+    std::FILE* file = descriptor < 0 ? nullptr : fdopen(descriptor, "wb");
+    require(file != nullptr, "create a file in memory");
+    return {file, std::fclose};
+}
+
+std::string path_of(std::FILE* file) { return fmt::format("/proc/self/fd/{}", fileno(file)); }
+
+struct program_result {
+    int status;
+    std::string log;
+};
+
+/// Runs a program, with no shell.
+program_result run_program(std::vector<std::string> command) {
+    const auto log = memory_file();
     std::vector<char*> words;
     words.reserve(command.size() + 1);
     for (auto& word : command) words.push_back(word.data());
@@ -52,8 +65,7 @@ int run_program(std::vector<std::string> command, const fs::path& log) {
     posix_spawn_file_actions_t actions;
     require((errno = posix_spawn_file_actions_init(&actions)) == 0, "start the C compiler");
     pid_t child = 0;
-    int failure = posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, log.c_str(),
-                                                   O_WRONLY | O_CREAT, 0600);
+    int failure = posix_spawn_file_actions_adddup2(&actions, fileno(log.get()), STDERR_FILENO);
     if (failure == 0)
         failure = posix_spawnp(&child, words.front(), &actions, nullptr, words.data(), environ);
     posix_spawn_file_actions_destroy(&actions);
@@ -62,7 +74,8 @@ int run_program(std::vector<std::string> command, const fs::path& log) {
         "run '" + command.front() + "', which chains need on a CPU (set SUMAC_CC to a C compiler)");
     int status = 0;
     while (waitpid(child, &status, 0) < 0) require(errno == EINTR, "wait for the C compiler");
-    return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+    return {WIFEXITED(status) ? WEXITSTATUS(status) : -1,
+            read_file(path_of(log.get())).value_or("")};
 }
 
 std::string compile(std::vector<std::string> command, const std::string& source) {
@@ -77,9 +90,8 @@ std::string compile(std::vector<std::string> command, const std::string& source)
     file.write(source);
     file.commit();
     command.insert(command.end(), {folder / "chain.c", "-o", folder / "chain.so", "-lm"});
-    if (const int status = run_program(command, folder / "log")) {
-        throw VendorError(command.front(), status,
-                          "the build failed\n" + read_file(folder / "log").value_or(""));
+    if (const auto [status, log] = run_program(command); status != 0) {
+        throw VendorError(command.front(), status, "the build failed\n" + log);
     }
     return read_file(folder / "chain.so").value_or("");
 }
@@ -88,23 +100,18 @@ std::string compile(std::vector<std::string> command, const std::string& source)
 
 c_module::c_module(const std::string& source, instruction_set isa) {
     const auto command = compile_command(isa);
-    // Nodes of several kinds may share one cache.
-    utsname system{};
-    require(uname(&system) == 0, "name this system");
-    const auto binary = kernel_cache().get(
-        fmt::format("{} {} {}", fmt::join(command, " "), system.machine, system.release), source,
-        [&] { return compile(command, source); });
+    // Nodes of several kinds may share one cache. `-v` names the compiler's version and target.
+    const auto identity =
+        fmt::format("{} {}", fmt::join(command, " "), run_program({command.front(), "-v"}).log);
+    const auto binary =
+        kernel_cache().get(identity, source, [&] { return compile(command, source); });
 
     // From memory, since the cache may be absent, or on a file system that runs no code.
-    const int descriptor = memfd_create("sumac-chain", MFD_CLOEXEC);
-    std::FILE* file = descriptor < 0 ? nullptr : fdopen(descriptor, "wb");
-    require(file != nullptr, "create a file in memory");
-    file_ = {file, std::fclose};
-    require(std::fwrite(binary.data(), 1, binary.size(), file) == binary.size() &&
-                std::fflush(file) == 0,
+    file_ = memory_file();
+    require(std::fwrite(binary.data(), 1, binary.size(), file_.get()) == binary.size() &&
+                std::fflush(file_.get()) == 0,
             "write a file in memory");
-    void* library =
-        dlopen(fmt::format("/proc/self/fd/{}", descriptor).c_str(), RTLD_NOW | RTLD_LOCAL);
+    void* library = dlopen(path_of(file_.get()).c_str(), RTLD_NOW | RTLD_LOCAL);
     if (!library)
         throw std::runtime_error(std::string("cannot load a compiled chain: ") + dlerror());
     library_ = {library, dlclose};

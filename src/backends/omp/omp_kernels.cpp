@@ -22,11 +22,6 @@ public:
         return {{"portable", {{"rows", 1}}}, {"portable", {{"rows", 4}}}, blas_spec};
     }
 
-    std::optional<kernel_spec> fallback(const product& task,
-                                        const kernel_spec& spec) const override {
-        return spec.family == blas_spec.family ? std::optional(choose(task).spec) : std::nullopt;
-    }
-
     std::unique_ptr<Kernel> build(const product& task, const kernel_spec& spec) const override {
         if (spec.family == blas_spec.family) return build_openblas(task);
         return spec.family == "portable" ? build_portable(task, spec, threads_) : nullptr;

@@ -54,11 +54,16 @@ struct opencl_api {
     /// Calls one of the functions that return an object, and their status through a last argument.
     template <typename... Arguments>
     cl::shared_object create(const char* call, const char* release, Arguments... arguments) const {
-        int status = 0;
-        cl::object made =
-            vendor.library.function<cl::object(Arguments..., int*)>(call)(arguments..., &status);
+        auto* make = vendor.library.function<cl::object(Arguments..., int*)>(call);
+        const vendor_call<cl::object> destroy(vendor, release);
+        cl::object made = nullptr;
+        const int status = intercepted(call, [&] {
+            int result = 0;
+            made = make(arguments..., &result);
+            return result;
+        });
         if (status != 0) vendor.raise(call, status);
-        return {made, vendor.library.function<int(cl::object)>(release)};
+        return {made, [destroy](cl::object done) { destroy.status(done); }};
     }
 
     template <typename T>

@@ -41,8 +41,7 @@ public:
 
     std::optional<kernel_spec> fallback(const product& task,
                                         const kernel_spec& spec) const override {
-        if (spec.family == blas_spec.family) return choose(task).spec;
-        if (spec["width"] <= 1 && !spec["fixed"]) return std::nullopt;
+        if (spec["width"] <= 1 && !spec["fixed"]) return KernelFactory::fallback(task, spec);
         return spec.with("width", 1).with("fixed", 0);
     }
 

@@ -95,15 +95,27 @@ std::optional<kernel_spec> size_tiled(const product& task, const simt_target& ta
     const int operand_registers =
         52 + 4 * outline.strips + (lanes.depth > 1 ? 4 : 2) * outline.height;
 
+    const auto b_bytes = outline.stages * used_columns(task.a).size() * row_bytes;
+
     // More parts read B more often, so take the fewest that fit.
     for (int wanted = 1;; wanted += ceil_div(wanted, 3)) {
-        const auto parts = split_into_parts(groups, task.a.cols, wanted);
-        const int part_groups = static_cast<int>(parts.front().rows.size());
+        const int part_groups = ceil_div(static_cast<int>(groups.size()), wanted);
         // Whole warps, and a number of threads that a row of the tile divides.
         const int multiple =
             std::max(target.lanes, outline.across * outline.strips * lanes.strip_packs);
         const int teams = round_up(balanced(part_groups, most_threads / team_threads),
                                    ceil_div(multiple, team_threads));
+        const auto blocks_for = [&](bool chunked, std::size_t shared) {
+            const int live_groups = chunked ? ceil_div(part_groups, teams) : 1;
+            return fitting_blocks(target, teams * team_threads,
+                                  live_groups * sum_registers(spec, task.type) + operand_registers,
+                                  shared);
+        };
+        // Splitting is the costly step, so pass over what no split could make fit.
+        const bool must_chunk = b_bytes / wanted > target.block_shared_bytes;
+        if (part_groups > 1 && blocks_for(must_chunk, 0) == 0) continue;
+
+        const auto parts = split_into_parts(groups, task.a.cols, wanted);
         const std::size_t table_bytes =
             tables.split * 9 / 8 / parts.size() + tables.repeated + 1024;
         const std::size_t whole_tiles = outline.stages * (widest(parts) + 4) * row_bytes + 1024;
@@ -113,12 +125,9 @@ std::optional<kernel_spec> size_tiled(const product& task, const simt_target& ta
         const auto chunk_rows = room / outline.stages / row_bytes / 4 * 4;
         if (chunk_rows == 0) return std::nullopt;
         const auto chunks = ceil_div(widest(parts), chunk_rows);
-        const int live_groups = chunks > 1 ? ceil_div(part_groups, teams) : 1;
         const auto shared = outline.stages * (ceil_div(widest(parts), chunks) * row_bytes + 128) +
                             (resident ? table_bytes : 0);
-        const int blocks = fitting_blocks(
-            target, teams * team_threads,
-            live_groups * sum_registers(spec, task.type) + operand_registers, shared);
+        const int blocks = blocks_for(chunks > 1, shared);
         if (blocks > 0) {
             return spec.with("teams", teams)
                 .with("parts", static_cast<int>(parts.size()))

@@ -44,11 +44,6 @@ public:
                 best.with("ways", best["ways"] > 1 ? 0 : 4), best.with("lead", 4 * best["lead"])};
     }
 
-    std::optional<kernel_spec> fallback(const product& task,
-                                        const kernel_spec& spec) const override {
-        return spec.family == blas_spec.family ? std::optional(choose(task).spec) : std::nullopt;
-    }
-
     std::unique_ptr<Kernel> build(const product& task, const kernel_spec& spec) const override {
         if (spec.family == blas_spec.family) return build_openblas(task);
         if (spec.family != "generated") return nullptr;
