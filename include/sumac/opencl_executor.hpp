@@ -9,7 +9,9 @@ struct _cl_command_queue;
 
 namespace sumac {
 
-/// One OpenCL device, with an in-order queue. Its memory is shared virtual memory (`clSVMAlloc`).
+/// One OpenCL device, with an in-order queue. Its memory is shared virtual memory. OpenCL cannot
+/// tell what a pointer is, so operands must come from an executor of this device, unless the device
+/// reaches all of the host's memory.
 class SUMAC_API OpenclExecutor : public Executor {
 public:
     /// Devices are numbered across platforms, GPUs first. Throws std::invalid_argument if there is

@@ -27,6 +27,11 @@ std::vector<std::filesystem::path> library_folders(std::initializer_list<const c
 shared_library::shared_library(std::string title, const std::vector<std::string>& files,
                                const std::vector<std::filesystem::path>& folders)
     : title_(std::move(title)) {
+    // A second runtime beside the application's own would not know its memory or its streams.
+    for (const auto& file : files) {
+        handle_ = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NOLOAD);
+        if (handle_) return;
+    }
     std::string first_failure;
     const auto try_load = [&](const std::filesystem::path& file) {
         handle_ = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);

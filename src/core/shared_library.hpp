@@ -10,8 +10,9 @@ namespace sumac::detail {
 /// A library loaded at run time. It is never unloaded, since objects may die after any owner.
 class shared_library {
 public:
-    /// Loads the first of `files` that is on the loader's path or in one of `folders`. Throws
-    /// std::runtime_error, naming `title`, if there is none.
+    /// Takes the first of `files` that the process has loaded, or else the first that is on the
+    /// loader's path or in one of `folders`. Throws std::runtime_error, naming `title`, if there is
+    /// none.
     shared_library(std::string title, const std::vector<std::string>& files,
                    const std::vector<std::filesystem::path>& folders = {});
 

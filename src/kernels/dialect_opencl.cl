@@ -26,4 +26,5 @@ typedef struct __attribute__((aligned(WIDTH * REAL_BYTES))) {
 DEVICE unsigned thread_id(void) { return get_local_id(0); }
 DEVICE unsigned block_id(void) { return get_group_id(0); }
 DEVICE unsigned block_count(void) { return get_num_groups(0); }
-DEVICE void block_barrier(void) { barrier(CLK_LOCAL_MEM_FENCE); }
+/// Global memory too: a chain may store to an array that another thread has staged.
+DEVICE void block_barrier(void) { barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE); }

@@ -11,6 +11,7 @@
 
 #include <cmath>
 #include <future>
+#include <thread>
 
 namespace sumac::test {
 namespace {
@@ -39,6 +40,12 @@ TEST_P(ChainTest, GoesInBatchesThroughSeparateKernelsFromManyThreads) {
     const sample_chain<double> sample(32, 11, 0.4, 1);
     const ChainOperator<double> op(exec, sample.steps, {.elements = 40, .fuse = false});
     EXPECT_EQ(op.num_kernels(), 8);
+    struct Pause : Logger {  // so that the threads surely meet
+        void on_start(const activity& /*started*/) noexcept override {
+            std::this_thread::sleep_for(std::chrono::milliseconds(1));
+        }
+    };
+    exec->add_logger(std::make_shared<Pause>());
     auto other = std::async(std::launch::async, [&] { return sample.is_computed_by(op, 300); });
     EXPECT_TRUE(sample.is_computed_by(op, 211, 1));
     EXPECT_TRUE(other.get());

@@ -134,12 +134,12 @@ SUCCEEDS(cuStreamDestroy_v2) SUCCEEDS(cuStreamWaitEvent) SUCCEEDS(cuEventCreate)
 SUCCEEDS(cuEventDestroy_v2) SUCCEEDS(cuEventQuery) SUCCEEDS(cuEventSynchronize)
 SUCCEEDS(cuModuleUnload) SUCCEEDS(nvrtcCompileProgram)
 UNSUPPORTED(cuCtxSynchronize) UNSUPPORTED(cuEventElapsedTime) UNSUPPORTED(cuMemcpy2DAsync_v2)
-UNSUPPORTED(cuOccupancyMaxActiveBlocksPerMultiprocessor) UNSUPPORTED(cuFuncSetAttribute)
+UNSUPPORTED(cuOccupancyMaxActiveBlocksPerMultiprocessor) UNSUPPORTED(cuFuncSetAttribute) UNSUPPORTED(cuMemcpyPeerAsync)
 UNSUPPORTED(cuGetErrorString) UNSUPPORTED(nvrtcGetProgramLogSize) UNSUPPORTED(nvrtcGetProgramLog)
 
 int cuDeviceGetCount(int* count) { return give(count, 1); }
 int cuDriverGetVersion(int* version) { return give(version, 13000); }
-int cuDeviceGetAttribute(int* value) { return give(value, 1); }
+int cuDeviceGetAttribute(int* value) { return give(value, 8); }
 int cuDeviceTotalMem_v2(std::size_t* bytes) { return give(bytes, 0); }
 int cuDeviceGetName(char* name) { return std::memcpy(name, "emulated", sizeof "emulated"), 0; }
 int cuCtxGetDevice(int* device) { return give(device, 0); }
@@ -161,6 +161,8 @@ int cuEventRecord(void* /*event*/, void* stream) { return drain(stream); }
 
 const char* nvrtcGetErrorString() { return "unsupported"; }
 int nvrtcVersion(int* major, int* minor) { return give(major, 13), give(minor, 0); }
+int nvrtcGetNumSupportedArchs(int* count) { return give(count, 1); }
+int nvrtcGetSupportedArchs(int* capability) { return give(capability, 88); }
 int nvrtcCreateProgram(std::string** to, const char* text) { return give(to, new std::string(word_of(text))); }
 int nvrtcDestroyProgram(std::string** program) { return delete *program, 0; }
 int nvrtcGetCUBINSize(std::string* program, std::size_t* size) { return give(size, program->size()); }

@@ -47,6 +47,7 @@ extern "C" {
 hipError_t hipGetDeviceCount(int* count) { return *count = 1, forward(cuInit, 0); }
 hipError_t hipGetDevice(int* device) { return *device = 0, hipSuccess; }
 hipError_t hipSetDevice(int device) { return device == 0 ? hipSuccess : hipErrorInvalidDevice; }
+hipError_t hipRuntimeGetVersion(int* version) { return *version = 50'000'000, hipSuccess; }
 hipError_t hipGetLastError() { return hipSuccess; }
 hipError_t hipDeviceSynchronize() { return forward(cuCtxSynchronize); }
 hipError_t hipDeviceGetName(char* name, int length, hipDevice_t device) {

@@ -7,6 +7,7 @@
 
 #include <fcntl.h>
 #include <gtest/gtest.h>
+#include <omp.h>
 #include <spawn.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -153,6 +154,7 @@ TEST_F(SharedCache, DISABLED_Worker) {
     const auto exec = make_executor(device ? device : "reference");
     const char* given = std::getenv("SUMAC_TEST_TROUBLE");
     const std::string trouble = given ? given : "";
+    omp_get_max_threads();  // LLVM's OpenMP writes a file as it starts
     if (trouble == "read-only" && geteuid() == 0) {
         ASSERT_EQ(seteuid(65534), 0);
     }
@@ -167,6 +169,7 @@ TEST_F(SharedCache, DISABLED_Worker) {
     const auto a = random_matrix<double>(3, 4, 0.8, 0);
     const Operator<double> op(exec, a, 1, 1, {.columns = 64, .tuning_budget = 1e-6});
     EXPECT_TRUE(computes<double>(op, a, 1, 1, {64}));
+    ASSERT_EQ(seteuid(getuid()), 0);  // for the leak checker
 }
 
 TEST_F(SharedCache, SixtyFourProcessesAreRightWhileSomeAreKilledAndOneClears) {

@@ -1,32 +1,29 @@
-"""The manual's examples: Python blocks run, and C and Fortran blocks come from tested programs."""
+"""The manual's examples: Python blocks run, and compiled ones come from tested programs."""
 
 import re
 import shutil
 import subprocess
-import textwrap
 from pathlib import Path
 
-import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
 
 import sumac
 
 ROOT = Path(__file__).parents[2]
 
 
-def blocks(language, *pages):
+def blocks(language):
     found = []
-    for page in pages:
-        text = (ROOT / "docs" / page).read_text()
+    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]:
+        text = page.read_text()
         for block in re.finditer(rf"^```{language}\n(.*?)^```$", text, re.MULTILINE | re.DOTALL):
             line = text.count("\n", 0, block.start()) + 1
-            found.append(pytest.param(block[1], id=f"{page}:{line}"))
+            found.append(pytest.param(block[1], id=f"{page.name}:{line}"))
     assert found
     return found
 
 
-@pytest.mark.parametrize("code", blocks("python", "python.md", "kernel-source.md"))
+@pytest.mark.parametrize("code", blocks("python"))
 def test_a_python_block_runs(code):
     for library in re.findall(r"^import (cupy|torch|jax)\b", code, re.MULTILINE):
         pytest.importorskip(library, reason=f"the block needs {library}, which is not installed")
@@ -35,34 +32,15 @@ def test_a_python_block_runs(code):
     exec(code, {})
 
 
-@pytest.mark.parametrize("code", blocks("python", "chains.md"))
-def test_a_python_block_on_chains_runs_with_what_it_leaves_out(code, rng):
-    points, face_points, elements = 4, 6, 32
-    rest = """
-steps.array("metric", points, 3, 3).array("common", face_points, 5).array("rate", points, 5)
-steps.temporary("flux", points, 5, 3).pointwise("f", ["u", "metric"], "flux", SOURCE)"""
-    source = "for (int i = 0; i < 15; ++i) flux[i / 5][i % 5] = metric[i / 5][0] * u[i % 5];"
-    shapes = {
-        "divergence": (points, 3 * points),
-        "correction": (points, face_points),
-        "u": (points, 5 * elements),
-        "metric": (3 * points, 3 * elements),
-        "common": (face_points, 5 * elements),
-        "rate": (points, 5 * elements),
-    }
-    given = {name: rng.integers(-9, 10, shape).astype(float) for name, shape in shapes.items()}
-    sizes = {"points": points, "face_points": face_points, "elements": elements}
-    exec(code.replace("# and so on", rest), {"sumac": sumac, "SOURCE": source, **sizes, **given})
-    flux = np.tile(given["metric"][:, :elements], 5) * np.tile(given["u"], (3, 1))
-    expected = given["divergence"] @ flux + given["correction"] @ given["common"]
-    assert_array_equal(given["rate"], expected)
+def unindented(text):
+    return "\n".join(line.strip() for line in text.splitlines())
 
 
-@pytest.mark.parametrize("code", blocks("(?:c|fortran)", "c-and-fortran.md", "kernel-source.md"))
-def test_a_compiled_block_is_an_excerpt_of_an_example(code):
-    examples = [*ROOT.glob("examples/c/*.c"), *ROOT.glob("examples/fortran/*.f90")]
-    forms = [code, textwrap.indent(code, "    ")]
-    assert any(form in example.read_text() for form in forms for example in examples)
+@pytest.mark.parametrize("code", blocks("(?:c|cpp|fortran)"))
+def test_a_compiled_block_is_made_of_excerpts_of_one_example(code):
+    examples = [unindented(file.read_text()) for file in ROOT.glob("examples/**/*.[cf]*")]
+    excerpts = unindented(code).split("\n\n")
+    assert any(all(excerpt in example for excerpt in excerpts) for example in examples)
 
 
 @pytest.mark.skipif(not shutil.which("sumac"), reason="the sumac command is not on the PATH")

@@ -9,46 +9,57 @@
 #include <fmt/ranges.h>
 
 #include <memory>
-#include <set>
 
 namespace sumac::detail {
 namespace {
 
+std::vector<std::string> versions(const char* library, int newest, int oldest, const char* last) {
+    std::vector<std::string> files;
+    for (int major = newest; major >= oldest; --major)
+        files.push_back(fmt::format("{}.so.{}", library, major));
+    files.emplace_back(last);
+    return files;
+}
+
 class Nvrtc final : public Compiler {
 public:
-    explicit Nvrtc(int driver_major)
-        : Compiler({"NVRTC", files(driver_major), cuda_folders()}, spelling::nvrtc) {
+    explicit Nvrtc(int major)
+        : Compiler({"NVRTC", versions("libnvrtc", major, 12, "libnvrtc.so.11.2"), cuda_folders()},
+                   spelling::nvrtc) {
         // NVRTC looks for this companion on the loader's path only, which it may not be on itself.
         const shared_library builtins(
             "NVRTC's builtins",
             {fmt::format("libnvrtc-builtins.so.{}.{}", version_ / 100, version_ % 100)},
             {vendor_.library.path().parent_path()});
         if (version_ >= 1204) options_.emplace_back("-minimal");  // leaves out unused declarations
-    }
-
-private:
-    static std::vector<std::string> files(int driver_major) {
-        std::vector<std::string> names;
-        for (int major = driver_major; major >= 12; --major) {
-            names.push_back(fmt::format("libnvrtc.so.{}", major));
-        }
-        names.emplace_back("libnvrtc.so.11.2");
-        return names;
+        int count = 0;
+        vendor_call<int*>(vendor_, "nvrtcGetNumSupportedArchs")(&count);
+        std::vector<int> capabilities(count);
+        vendor_call<int*>(vendor_, "nvrtcGetSupportedArchs")(capabilities.data());
+        for (const int capability : capabilities) targets_.insert(fmt::format("sm_{}", capability));
     }
 };
 
 class Hiprtc final : public Compiler {
 public:
-    Hiprtc()
-        : Compiler({"hipRTC",
-                    {"libhiprtc.so.7", "libhiprtc.so.6", "libhiprtc.so.5", "libamdhip64.so.5"},
-                    rocm_folders()},
+    explicit Hiprtc(int major)
+        : Compiler({"hipRTC", versions("libhiprtc", major, 5, "libamdhip64.so.5"), rocm_folders()},
                    spelling::hiprtc) {
         options_.emplace_back("-O3");
+        try {
+            list_targets();
+        } catch (const std::runtime_error&) {  // only hipRTC's own run path may lead to the library
+            targets_.clear();
+        }
+    }
+
+private:
+    void list_targets() {
         // From hipRTC's own folder: it would go on to use one of another version, and fail.
         const auto folder = vendor_.library.path().parent_path();
         const vendor_library comgr{{"ROCm's code object manager",
-                                    {folder / "libamd_comgr.so.3", folder / "libamd_comgr.so.2"}},
+                                    {folder / "libamd_comgr.so.3", folder / "libamd_comgr.so.2",
+                                     folder / "libamd_comgr.so"}},
                                    [](const char* call, int status) {
                                        throw VendorError(call, status, "no list of targets");
                                    }};
@@ -61,17 +72,6 @@ public:
             targets_.insert(triple.substr(triple.rfind("--") + 2));
         }
     }
-
-private:
-    /// hipRTC crashes on a target that it does not know.
-    void require_target(const std::string& target) const override {
-        if (!targets_.contains(target.substr(0, target.find(':')))) {
-            throw std::runtime_error(
-                fmt::format("{} cannot compile for {}: install a newer ROCm", identity(), target));
-        }
-    }
-
-    std::set<std::string> targets_;
 };
 
 }  // namespace
@@ -108,7 +108,12 @@ std::string Compiler::binary(const kernel_source& source, const std::string& tar
 }
 
 std::string Compiler::compile(const std::string& text, const std::string& target) const {
-    require_target(target);
+    // hipRTC crashes on a target that it does not know.
+    if (!targets_.empty() && !targets_.contains(target.substr(0, target.find(':')))) {
+        throw std::runtime_error(
+            fmt::format("{} cannot compile for {}: install a version that supports this GPU",
+                        identity(), target));
+    }
     program unit = nullptr;
     create_(&unit, text.c_str(), "sumac_kernel.cu", 0, nullptr, nullptr);
     const auto destroy = [this](program* done) { destroy_.status(done); };
@@ -133,8 +138,8 @@ std::string Compiler::compile(const std::string& text, const std::string& target
     return read(binary_size_, binary_);
 }
 
-const Compiler& nvrtc(int driver_major) { return loaded<Nvrtc>(driver_major); }
+const Compiler& nvrtc(int major) { return loaded<Nvrtc>(major); }
 
-const Compiler& hiprtc() { return loaded<Hiprtc>(); }
+const Compiler& hiprtc(int major) { return loaded<Hiprtc>(major); }
 
 }  // namespace sumac::detail

@@ -3,6 +3,7 @@
 #include "backends/simt/simt_backend.hpp"
 #include "core/vendor_call.hpp"
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -27,12 +28,10 @@ protected:
 
     Compiler(shared_library library, spelling names);
 
-    /// Throws if the compiler must not be run for this target.
-    virtual void require_target(const std::string& /*target*/) const {}
-
     vendor_library vendor_;
     std::vector<std::string> options_{"-std=c++17"};
-    int version_ = 0;  // 100 * major + minor
+    std::set<std::string> targets_;  // empty if they are not known
+    int version_ = 0;                // 100 * major + minor
 
 private:
     std::string compile(const std::string& text, const std::string& target) const;
@@ -48,11 +47,9 @@ private:
     std::string identity_;
 };
 
-/// The newest NVRTC whose binaries a driver of that major version loads, as of the first call.
-/// Throws std::runtime_error if there is none.
-const Compiler& nvrtc(int driver_major);
-
-/// Throws std::runtime_error if it is not installed.
-const Compiler& hiprtc();
+/// The newest up to a major version, as of the first call. Throws std::runtime_error if there is
+/// none.
+const Compiler& nvrtc(int major);
+const Compiler& hiprtc(int major = 7);
 
 }  // namespace sumac::detail

@@ -1,6 +1,7 @@
 #include "backends/gpu/cuda_abi.hpp"
 #include "backends/gpu/driver.hpp"
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <limits>
@@ -22,7 +23,13 @@ public:
 
     std::string_view name() const override { return "cuda"; }
 
-    const Compiler& compiler() const override { return nvrtc(version_ / 1000); }
+    const Compiler& compiler() const override {
+        int major = version_ / 1000;
+        for (int device = 0; device < device_count_; ++device) {
+            if (capability_of(device) < 75) major = std::min(major, 12);  // CUDA 13 dropped these
+        }
+        return nvrtc(major);
+    }
 
     gpu_description describe(int device) const override {
         using namespace cuda_abi;
@@ -36,7 +43,7 @@ public:
                                                                  device);
         std::size_t memory = 0;
         vendor_call<std::size_t*, int>(vendor_, "cuDeviceTotalMem_v2")(&memory, device);
-        const int capability = 10 * get(compute_capability_major) + get(compute_capability_minor);
+        const int capability = capability_of(device);
         const auto architecture = "sm_" + std::to_string(capability);
         const bool fast_f64 = capability >= 80 && get(single_to_double_ratio) <= 2;
         return {{model.data(), architecture, memory, static_cast<std::size_t>(get(l2_cache_size)),
@@ -111,7 +118,7 @@ public:
             return copy_2d_(&copy, stream);
         }
         for (std::size_t row = 0; row < region.rows; ++row) {
-            copy_(region.destination_row(row), region.source_row(row), region.bytes, stream);
+            copy_run(region.destination_row(row), region.source_row(row), region.bytes, stream);
         }
     }
 
@@ -123,6 +130,23 @@ private:
     std::string explain(int status) const override {
         const char* text = nullptr;
         return get_error_text_.status(status, &text) == 0 ? text : "unknown error";
+    }
+
+    int capability_of(int device) const {
+        int major = 0, minor = 0;
+        get_attribute_(&major, cuda_abi::compute_capability_major, device);
+        get_attribute_(&minor, cuda_abi::compute_capability_minor, device);
+        return 10 * major + minor;
+    }
+
+    /// Between two devices, `cuMemcpyAsync` fails for memory from a stream-ordered pool.
+    void copy_run(void* to, const void* from, std::size_t bytes, handle stream) const {
+        const auto there = device_count_ > 1 ? locate(to) : std::nullopt;
+        const auto here = there && !there->is_managed ? locate(from) : std::nullopt;
+        if (!here || here->is_managed || here->device == there->device)
+            return copy_(to, from, bytes, stream);
+        copy_between_(to, primary_context(there->device), from, primary_context(here->device),
+                      bytes, stream);
     }
 
     /// Never released: the last release would reset the device under the application's own memory.
@@ -146,6 +170,8 @@ private:
     vendor_call<unsigned, int*, void**, const void*> get_pointer_attributes_{
         vendor_, "cuPointerGetAttributes"};
     vendor_call<void*, const void*, std::size_t, handle> copy_{vendor_, "cuMemcpyAsync"};
+    vendor_call<void*, handle, const void*, handle, std::size_t, handle> copy_between_{
+        vendor_, "cuMemcpyPeerAsync"};
     vendor_call<const cuda_abi::copy_2d*, handle> copy_2d_{vendor_, "cuMemcpy2DAsync_v2"};
     vendor_call<handle, int, int> set_function_attribute_{vendor_, "cuFuncSetAttribute"};
     int version_ = 0;

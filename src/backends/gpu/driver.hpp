@@ -64,6 +64,8 @@ public:
 
     /// Whether the pointer is to device, managed or pinned memory.
     virtual bool is_mapped(const void* pointer) const = 0;
+    /// Whether kernels on the current device can use it as it is.
+    virtual bool is_addressable(const void* pointer) const { return is_mapped(pointer); }
     /// Nothing for host memory, pinned or not. Needs no current device.
     virtual std::optional<device_memory> locate(const void* pointer) const = 0;
     virtual void copy(const copy_region& region, handle stream) const = 0;

@@ -129,7 +129,11 @@ bool GpuBackend::is_pinned(const void* pointer) const {
 }
 
 bool GpuBackend::can_reach(const void* pointer) const {
-    return description_.reaches_pageable || is_pinned(pointer);
+    // Even a device that reaches all of the host's memory may not reach another device's.
+    if (description_.reaches_pageable && (driver_.device_count() == 1 || !driver_.locate(pointer)))
+        return true;
+    const device_scope scope(driver_, device_);
+    return driver_.is_addressable(pointer);
 }
 
 void GpuBackend::copy(const copy_region& region) const {

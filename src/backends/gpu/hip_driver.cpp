@@ -16,11 +16,12 @@ public:
                  spelling::hip) {
         vendor_call<int*>(vendor_, "hipGetDeviceCount")(&device_count_);
         if (device_count_ == 0) throw std::runtime_error("the HIP runtime finds no device");
+        vendor_call<int*>(vendor_, "hipRuntimeGetVersion")(&version_);
     }
 
     std::string_view name() const override { return "hip"; }
 
-    const Compiler& compiler() const override { return hiprtc(); }
+    const Compiler& compiler() const override { return hiprtc(version_ / 10'000'000); }
 
     gpu_description describe(int device) const override {
         using namespace hip_abi;
@@ -79,6 +80,13 @@ public:
 
     bool is_mapped(const void* pointer) const override { return record_of(pointer).device_pointer; }
 
+    /// HIP also maps registered memory at another address, and reports any device's memory.
+    bool is_addressable(const void* pointer) const override {
+        const auto record = record_of(pointer);
+        return pointer && record.device_pointer == pointer &&
+               (record.host_pointer || record.is_managed || record.device == current_device());
+    }
+
     std::optional<device_memory> locate(const void* pointer) const override {
         const auto record = record_of(pointer);
         if (!record.device_pointer || (record.host_pointer && !record.is_managed)) {
@@ -125,6 +133,7 @@ private:
     vendor_call<void*, const void*, std::size_t, int, handle> copy_{vendor_, "hipMemcpyAsync"};
     vendor_call<void*, std::size_t, const void*, std::size_t, std::size_t, std::size_t, int, handle>
         copy_2d_{vendor_, "hipMemcpy2DAsync"};
+    int version_ = 0;
 };
 
 }  // namespace

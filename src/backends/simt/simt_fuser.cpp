@@ -47,6 +47,7 @@ public:
     std::optional<fusion> choose() const {
         const bool alone = steps_.steps.size() == 1 && !main_output_;
         if (alone) return pointwise_only();
+        // On a CPU fusing is slower, and PoCL's default work-group loops give it wrong results.
         if (!target_.has_shared_memory) return std::nullopt;
         std::optional<fusion> best;
         for (const bool resident : {true, false}) {

@@ -99,7 +99,8 @@ TEST_P(CompilersTest, ReportAFailureWithTheLog) {
         EXPECT_EQ(error.code(), 6);
         EXPECT_THAT(error.what(), testing::HasSubstr("misspelt"));
     }
-    EXPECT_THROW(compiler->binary({}, amd() ? "gfx9999" : "sm_9999"), std::runtime_error);
+    EXPECT_THAT([&] { compiler->binary({}, amd() ? "gfx9999" : "sm_9999"); },
+                throws<std::runtime_error>("install a version that supports this GPU"));
 }
 
 INSTANTIATE_TEST_SUITE_P(, CompilersTest,

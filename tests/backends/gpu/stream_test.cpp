@@ -87,6 +87,55 @@ TYPED_TEST(GpuExecutorTest, ACopyIsOrderedOnBothStreams) {
     }
 }
 
+TYPED_TEST(GpuExecutorTest, AKernelAndAnEventKeepTheirPlaceInTheStream) {
+    const auto exec = this->on_new_stream(), other = this->on_new_stream();
+    const Operator<float> twice(exec, {1, 1, {{0, 0, 2}}});
+    array<float> b(exec, {1}), c(exec, {0});
+    gate closed(*exec);
+    b.fill(3);
+    twice.apply({b.get_data(), 1, 1}, {c.get_data(), 1, 1});
+    other->wait(exec->record());
+    const auto after = other->record();
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    EXPECT_FALSE(after.is_complete());
+    closed.open();
+    EXPECT_THAT(c.to_vector(), testing::ElementsAre(6));
+}
+
+TYPED_TEST(GpuExecutorTest, CallsThatBlockWaitForTheStream) {
+    struct Keeping : GpuHostAllocator<TypeParam> {
+        using GpuHostAllocator<TypeParam>::GpuHostAllocator;
+        void deallocate(void* pointer) override { kept.push_back(pointer); }
+        std::vector<void*> kept;  // since the driver's own free would wait too
+    };
+    const auto allocator = std::make_shared<Keeping>(0);
+    const gpu_stream<TypeParam> stream{0, true};
+    const auto exec = TestFixture::Gpu::create(0, this->host, allocator, stream.get());
+    const auto expect_wait = [&](const char* what, const std::function<void()>& call) {
+        gate closed(*exec);
+        const auto held = exec->record();
+        const std::jthread opener([&] {
+            std::this_thread::sleep_for(std::chrono::milliseconds(100));
+            closed.open();
+        });
+        call();
+        EXPECT_TRUE(held.is_complete()) << what;
+    };
+    {
+        array<float> b(exec, {1}), c(exec, {0}), moved(exec, 1);
+        const HostOperator<float> twice({exec}, {1, 1, {{0, 0, 2}}});
+        expect_wait("a copy to the host",
+                    [&] { this->host->copy_from(exec, 1, b.get_data(), c.get_data()); });
+        expect_wait("a move with no copy", [&] { moved.set_executor(this->host); });
+        expect_wait("freeing", [&] { exec->free(exec->template alloc<char>(1)); });
+        expect_wait("a HostOperator", [&] {
+            twice.apply({b.get_data(), 1, 1}, {c.get_data(), 1, 1});
+        });
+        EXPECT_EQ(*c.get_data(), 2);
+    }
+    for (void* pointer : allocator->kept) GpuHostAllocator<TypeParam>(0).deallocate(pointer);
+}
+
 TYPED_TEST(GpuExecutorTest, WorkDoesNotWaitForABusyStreamBesideIt) {
     const auto busy = this->on_new_stream(), exec = this->on_new_stream();
     const auto a = random_matrix<double>(3, 4, 0.8, 0);

@@ -13,10 +13,12 @@ namespace {
 
 using namespace detail;
 
-/// Whole tiles, tiles cut short, fewer tiles than stages, and operands aligned to nothing.
+/// Whole tiles, tiles cut short, fewer tiles than stages, and operands aligned to nothing. The
+/// emulator also has guard pages.
 void check_specs(const std::shared_ptr<const Executor>& exec, const std::vector<kernel_spec>& specs,
                  std::size_t most_columns) {
-    const std::vector<layout> shapes{{most_columns}, {132, 4, 8}, {3}, {171, 2, 1, 1, 3}};
+    const std::vector<layout> shapes{
+        {most_columns}, {132, 4, 8}, {.n = 3, .page = guard::after}, {171, 2, 1, 1, 3}};
     unsigned seed = 0;
     for (const auto& spec : specs) {
         // One with distinct values, and one with so few that they go into a dictionary.
