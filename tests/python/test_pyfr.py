@@ -5,7 +5,9 @@ import re
 import shutil
 import subprocess
 import sys
+import weakref
 from pathlib import Path
+from unittest.mock import Mock
 
 import box
 import numpy as np
@@ -85,6 +87,16 @@ def test_the_solution_is_stock_pyfrs_with_no_libxsmm(case, expected, tmp_path, b
     if backend != "openmp" and f"{backend}:0" not in sumac.devices():
         pytest.skip(f"there is no {backend} device")
     check(solve(SUMAC_PYFR, case, tmp_path, backend, PYFR_XSMM_LIBRARY_PATH="absent"), expected)
+
+
+def test_an_opencl_product_lets_go_of_its_matrices_without_a_garbage_collection():
+    from sumac._pyfr.opencl import OpenclProvider
+
+    provider, matrix = Mock(), np.ones(1)
+    alive = weakref.ref(matrix)
+    OpenclProvider.kernel(provider, None, None, matrix, matrix)
+    del matrix
+    assert alive() is None
 
 
 def test_two_ranks_tune_and_report_once(case, expected, tmp_path):

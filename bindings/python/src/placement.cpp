@@ -19,8 +19,11 @@ location placement::home() const {
 }
 
 std::shared_ptr<const Executor> placement::executor_for(location arrays) const {
-    if (arrays == home()) return first_;
-    if (arrays.is_host()) return follows_arrays_ ? first_->get_master() : first_;
+    if (arrays == home() || (arrays.is_host() && !follows_arrays_)) {
+        require_not_lost(detail::backend_of(*first_));
+        return first_;
+    }
+    if (arrays.is_host()) return first_->get_master();
     if (follows_arrays_) return start_executor(arrays.name());
     throw std::invalid_argument("the arrays are on " + arrays.name() + ", but the device is " +
                                 detail::backend_of(*first_).name() +

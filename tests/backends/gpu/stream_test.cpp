@@ -123,9 +123,11 @@ TYPED_TEST(GpuExecutorTest, CallsThatBlockWaitForTheStream) {
     };
     {
         array<float> b(exec, {1}), c(exec, {0}), moved(exec, 1);
+        const array<float> on_device(this->on_new_stream(), {1});
         const HostOperator<float> twice({exec}, {1, 1, {{0, 0, 2}}});
-        expect_wait("a copy to the host",
-                    [&] { this->host->copy_from(exec, 1, b.get_data(), c.get_data()); });
+        expect_wait("a copy to the host", [&] {
+            this->host->copy_from(exec, 1, on_device.get_const_data(), c.get_data());
+        });
         expect_wait("a move with no copy", [&] { moved.set_executor(this->host); });
         expect_wait("freeing", [&] { exec->free(exec->template alloc<char>(1)); });
         expect_wait("a HostOperator", [&] {

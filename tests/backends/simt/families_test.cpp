@@ -54,6 +54,8 @@ TEST_P(KernelFamilies, AreRightOnTheDevice) {
     check_specs(exec, table_driven_specs(engine::fma), columns);
     if (target.matrix_engine != engine::fma)
         check_specs(exec, table_driven_specs(target.matrix_engine), columns);
+    if (backend_of(*exec).kernels().build({to_csr(random_matrix<double>(2, 2, 1, 0))}, blas_spec))
+        check_specs(exec, {blas_spec}, columns);
 }
 
 INSTANTIATE_TEST_SUITE_P(, KernelFamilies, testing::Values("opencl", "cuda_plain", "hip_plain"),
