@@ -36,8 +36,8 @@ bool solve(const char* device, int rank, int ranks) {
         const double* from = now.get_const_data();
         double* to = next.get_data();
         halo.start(now);
-        inner.apply({from + columns, 3, columns},
-                    {to + 2 * columns, 3, columns});  // needs no ghost
+        // The inner rows need no ghost.
+        inner.apply({from + columns, 3, columns}, {to + 2 * columns, 3, columns});
         halo.finish(now);
         edge.apply({from, 1, columns}, {to + columns, 1, columns});
         now.swap(next);

@@ -2,6 +2,7 @@
 // one rank: device buffers that MPI cannot reach are exchanged for a stage at once.
 
 #include "comm/mpi_error.hpp"
+#include "comm/mpi_handle.hpp"
 #include "comm/persistent.hpp"
 
 #include <sumac/export.hpp>
@@ -161,10 +162,7 @@ struct mirror {
 /// MPICH 4.0 never starts a collective whose memory last held a request for MPI_PROC_NULL.
 void avoid_stale_peer() {
 #ifdef MPICH
-    MPI_Request next_in_line = MPI_REQUEST_NULL;
-    check_mpi(PMPI_Recv_init(nullptr, 0, MPI_BYTE, 0, 0, MPI_COMM_SELF, &next_in_line),
-              "MPI_Recv_init");
-    check_mpi(PMPI_Request_free(&next_in_line), "MPI_Request_free");
+    unused_request(MPI_COMM_SELF);
 #endif
 }
 
@@ -196,9 +194,9 @@ int init_collective(const char* call, MPI_Comm comm, const MPI_Request* request,
             if (!result.gpu) result.gpu = Gpu::for_kernels();
             return result;
         };
-        remember_persistent(*request, describe, stage_bytes > 0);
+        remember_persistent(*request, comm, describe, stage_bytes > 0);
     });
-    return error ? error : status;
+    return error ? call_error_handler(comm, error) : status;
 }
 
 }  // namespace

@@ -16,7 +16,10 @@ class Halo {
 public:
     Halo(const Halo&) = delete;
     Halo& operator=(const Halo&) = delete;
-    virtual ~Halo() = default;
+    /// `close` has done this, unless a subclass's constructor threw.
+    virtual ~Halo() {
+        guarded("a halo", [this] { abandon_requests(); });
+    }
 
     void start(const halo_operand& source) {
         if (is_started_) throw std::invalid_argument("a halo was started twice with no finish");
@@ -39,9 +42,7 @@ public:
     /// Returns whether MPI has let go of all buffers.
     bool close() {
         exec_->synchronize();
-        bool released = true;
-        for (const auto& request : requests_) released &= progress_.abandon(*request);
-        return released;
+        return abandon_requests();
     }
 
 protected:
@@ -85,6 +86,12 @@ protected:
     const unsigned words_ = plan_.value_bytes / word_bytes_;
 
 private:
+    bool abandon_requests() {
+        bool released = true;
+        for (const auto& request : requests_) released &= progress_.abandon(*request);
+        return released;
+    }
+
     void check(const halo_operand& values, std::size_t least_size, const std::string& role) const {
         if (values.size < least_size) {
             throw std::invalid_argument("the halo's " + role + " has " +

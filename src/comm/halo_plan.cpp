@@ -1,6 +1,7 @@
 #include "comm/halo_plan.hpp"
 
 #include "comm/mpi_error.hpp"
+#include "comm/mpi_handle.hpp"
 
 #include <sched.h>
 
@@ -17,10 +18,7 @@ std::shared_ptr<MPI_Comm> duplicate(MPI_Comm comm) {
     if (is_inter) throw std::invalid_argument("a halo cannot use an intercommunicator");
     MPI_Comm copy = MPI_COMM_NULL;
     check_mpi(PMPI_Comm_dup(comm, &copy), "MPI_Comm_dup");
-    return {new MPI_Comm(copy), [](MPI_Comm* done) {
-                const std::unique_ptr<MPI_Comm> owner(done);
-                if (mpi_is_running()) PMPI_Comm_free(done);
-            }};
+    return owned(copy, PMPI_Comm_free);
 }
 
 /// For each peer, the tag and the length of each message in turn.

@@ -29,11 +29,13 @@ std::vector<byte_range> element_layout(MPI_Datatype type) {
 
     std::vector<MPI_Aint> offsets(size);
     std::vector<unsigned char> image(span), packed(size);
+    // In integers, since `lowest` is an address in a type for MPI_BOTTOM.
+    const auto* origin = reinterpret_cast<void*>(reinterpret_cast<MPI_Aint>(image.data()) - lowest);
     for (int shift = 0; (span - 1) >> shift != 0; shift += 8) {
         for (std::size_t i = 0; i < span; ++i) image[i] = i >> shift;
         int position = 0;
-        check_mpi(PMPI_Pack(image.data() - lowest, 1, type, packed.data(), static_cast<int>(size),
-                            &position, MPI_COMM_SELF),
+        check_mpi(PMPI_Pack(origin, 1, type, packed.data(), static_cast<int>(size), &position,
+                            MPI_COMM_SELF),
                   "MPI_Pack");
         for (MPI_Count i = 0; i < size; ++i) offsets[i] |= MPI_Aint{packed[i]} << shift;
     }

@@ -36,6 +36,12 @@ void check_mpi(int status, const char* call) {
     throw mpi_error(error_class(status), std::string(call) + " failed: " + error_text(status));
 }
 
+int call_error_handler(MPI_Comm comm, int error) {
+    // Its own status is either success or `error`, by the MPI.
+    if (error != MPI_SUCCESS) PMPI_Comm_call_errhandler(comm, error);
+    return error;
+}
+
 bool mpi_is_running() {
     int initialized = 0, finalized = 0;
     return PMPI_Initialized(&initialized) == MPI_SUCCESS && initialized &&

@@ -20,6 +20,9 @@ std::string error_text(int code);
 /// Throws mpi_error unless `status` is MPI_SUCCESS.
 void check_mpi(int status, const char* call);
 
+/// Returns `error`, if the handler returns.
+int call_error_handler(MPI_Comm comm, int error);
+
 /// Whether MPI is initialized, and not yet finalized.
 bool mpi_is_running();
 

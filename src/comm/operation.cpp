@@ -1,6 +1,7 @@
 #include "comm/operation.hpp"
 
 #include "comm/mpi_error.hpp"
+#include "comm/mpi_handle.hpp"
 
 #include <cstdint>
 #include <cstdlib>
@@ -24,10 +25,13 @@ message message::with_own_type() const {
     message copy = *this;
     if (combiner == MPI_COMBINER_NAMED) return copy;
     check_mpi(PMPI_Type_dup(type, &copy.type), "MPI_Type_dup");
-    copy.owned_type = {new MPI_Datatype(copy.type), [](MPI_Datatype* done) {
-                           const std::unique_ptr<MPI_Datatype> owner(done);
-                           if (mpi_is_running()) PMPI_Type_free(done);
-                       }};
+    copy.owned_type = owned(copy.type, PMPI_Type_free);
+    return copy;
+}
+
+message message::with_held_comm() const {
+    message copy = *this;
+    copy.comm_holder = unused_request(comm);
     return copy;
 }
 

@@ -48,9 +48,13 @@ struct message {
     int tag;
     MPI_Comm comm;
     std::shared_ptr<MPI_Datatype> owned_type;
+    std::shared_ptr<MPI_Request> comm_holder;
 
     /// Takes a copy of a derived type, which the caller is free to release.
     message with_own_type() const;
+    /// The caller is free to release the communicator too. MPI keeps one that a request refers to,
+    /// so this makes a request, as the user has done for a persistent operation.
+    message with_held_comm() const;
 };
 
 /// "rank 1 with tag 7", as far as those are fixed.

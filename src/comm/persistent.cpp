@@ -6,8 +6,8 @@
 #include "comm/mpi_error.hpp"
 #include "comm/progress.hpp"
 
-#include <cstdio>
-#include <future>
+#include <algorithm>
+#include <span>
 #include <unordered_map>
 
 using namespace sumac::detail;
@@ -15,6 +15,7 @@ using namespace sumac::detail;
 namespace {
 
 struct persistent_record {
+    MPI_Comm comm;
     std::function<operation()> describe;
     bool is_staged;
     MPIX_Drequest drequest{};
@@ -36,23 +37,26 @@ struct persistent_registry {
 int remember_message(int status, const char* call, const message& content,
                      const MPI_Request* request) {
     if (status != MPI_SUCCESS) return status;
-    return guarded(call, [&] {
-        remember_persistent(*request, [kept = content.with_own_type()] {
+    const int error = guarded(call, [&] {
+        remember_persistent(*request, content.comm, [kept = content.with_own_type()] {
             return message_operation(kept, Gpu::for_kernels);
         });
     });
+    return call_error_handler(content.comm, error);
 }
 
-int check_plain_starts(const char* call, int count, const MPI_Request* requests) {
-    Progress::flush_kernels();
+/// Few callers of MPI_Start look at its result, so a refusal goes to the error handler.
+int check_plain_starts(const char* call, std::span<const MPI_Request> requests) {
     auto& registry = persistent_registry::instance();
-    if (!registry.has_device_requests || !requests) return MPI_SUCCESS;
-    return guarded(call, [&] {
+    if (!registry.has_device_requests) return MPI_SUCCESS;
+    MPI_Comm comm = MPI_COMM_SELF;
+    const int error = guarded(call, [&] {
         const std::lock_guard lock(registry.mutex);
-        for (int i = 0; i < count; ++i) {
-            const auto found = registry.records.find(requests[i]);
+        for (MPI_Request request : requests) {
+            const auto found = registry.records.find(request);
             if (found == registry.records.end()) continue;
             const persistent_record& record = found->second;
+            comm = record.comm;
             if (record.is_staged) {
                 throw mpi_error(
                     MPI_ERR_BUFFER,
@@ -62,21 +66,31 @@ int check_plain_starts(const char* call, int count, const MPI_Request* requests)
             if (record.drequest.generation) Progress::instance().require_idle(record.drequest);
         }
     });
+    return call_error_handler(comm, error);
 }
 
-/// MPICH waits for ever for a send that nobody receives.
-int finalize_or_exit() {
-    std::promise<void> returned;
-    std::thread watchdog([done = returned.get_future()] {
-        if (done.wait_for(std::chrono::seconds(3)) == std::future_status::ready) return;
-        std::fputs("Sumac: MPI_Finalize is stuck on what was in flight, so this rank ends\n",
-                   stderr);
-        std::fflush(nullptr);
-        std::_Exit(EXIT_FAILURE);
-    });
-    const int status = PMPI_Finalize();
-    returned.set_value();
-    watchdog.join();
+/// A start may replace a handle, and Open MPI's does if the last buffered send has not left yet.
+void follow_handles(std::span<const MPI_Request> before, const MPI_Request* after) {
+    if (std::equal(before.begin(), before.end(), after)) return;
+    auto& registry = persistent_registry::instance();
+    const std::lock_guard lock(registry.mutex);
+    // All leave first, since one's new handle may be another's old one.
+    decltype(registry.records) moved;
+    for (std::size_t i = 0; i < before.size(); ++i) {
+        if (auto old = registry.records.extract(before[i]))
+            moved[after[i]] = std::move(old.mapped());
+    }
+    for (auto& [request, record] : moved) registry.records[request] = std::move(record);
+}
+
+template <typename Start>
+int plain_start(const char* call, int count, const MPI_Request* requests, const Start& start) {
+    if (count <= 0 || !requests) return start();
+    Progress::flush_kernels();
+    const std::vector<MPI_Request> before(requests, requests + count);
+    if (const int error = check_plain_starts(call, before)) return error;
+    const int status = start();
+    follow_handles(before, requests);
     return status;
 }
 
@@ -84,10 +98,11 @@ int finalize_or_exit() {
 
 namespace sumac::detail {
 
-void remember_persistent(MPI_Request request, std::function<operation()> describe, bool is_staged) {
+void remember_persistent(MPI_Request request, MPI_Comm comm, std::function<operation()> describe,
+                         bool is_staged) {
     auto& registry = persistent_registry::instance();
     const std::lock_guard lock(registry.mutex);
-    registry.records[request] = {std::move(describe), is_staged};
+    registry.records[request] = {comm, std::move(describe), is_staged};
     if (is_staged) registry.has_device_requests = true;
 }
 
@@ -154,25 +169,6 @@ int MPIX_Set_timeout(double seconds) {
 
 extern "C" {
 
-SUMAC_API int MPI_Init_thread(int* argc, char*** argv, int /*required*/, int* provided) {
-    return PMPI_Init_thread(argc, argv, MPI_THREAD_MULTIPLE, provided);
-}
-
-SUMAC_API int MPI_Init(int* argc, char*** argv) {
-    int provided = 0;
-    return PMPI_Init_thread(argc, argv, MPI_THREAD_MULTIPLE, &provided);
-}
-
-SUMAC_API int MPI_Finalize() {
-    int status = MPI_SUCCESS;
-    const int error = guarded(__func__, [&] {
-        const auto left = Progress::finalize();
-        status = left.are_with_mpi ? finalize_or_exit() : PMPI_Finalize();
-        if (status == MPI_SUCCESS && left.any) status = MPI_ERR_PENDING;
-    });
-    return error ? error : status;
-}
-
 SUMAC_API int MPI_Send_init(const void* buffer, int count, MPI_Datatype type, int peer, int tag,
                             MPI_Comm comm, MPI_Request* request) {
     return remember_message(PMPI_Send_init(buffer, count, type, peer, tag, comm, request), __func__,
@@ -204,13 +200,11 @@ SUMAC_API int MPI_Recv_init(void* buffer, int count, MPI_Datatype type, int peer
 }
 
 SUMAC_API int MPI_Start(MPI_Request* request) {
-    const int error = check_plain_starts(__func__, 1, request);
-    return error ? error : PMPI_Start(request);
+    return plain_start(__func__, 1, request, [&] { return PMPI_Start(request); });
 }
 
 SUMAC_API int MPI_Startall(int count, MPI_Request requests[]) {
-    const int error = check_plain_starts(__func__, count, requests);
-    return error ? error : PMPI_Startall(count, requests);
+    return plain_start(__func__, count, requests, [&] { return PMPI_Startall(count, requests); });
 }
 
 SUMAC_API int MPI_Request_free(MPI_Request* request) {

@@ -22,8 +22,8 @@ public:
         using holder = std::shared_ptr<QueuedRequest>;
         const auto query = [](void* state, MPI_Status* status) {
             QueuedRequest& request = **static_cast<holder*>(state);
-            *status = request.status_;
             const int error = guarded("MPI_Wait", [&] { request.deliver_from_host(); });
+            *status = request.status_;  // after `flags_`, whose order ThreadSanitizer can see
             return error ? error : status->MPI_ERROR;
         };
         const auto release = [](void* state) {
@@ -43,7 +43,9 @@ public:
     }
 
     void deliver_from_host() {
-        if (handle().incoming && !(flags_ & awaited)) test(true, nullptr);
+        if ((flags_ & awaited) || !handle().incoming) return;
+        // Once, since by a later call its slot may belong to another request.
+        std::call_once(delivery_, [this] { test(true, nullptr); });
     }
 
     bool is_done() const { return flags_ == answered || flags_ & retired; }
@@ -70,6 +72,7 @@ private:
     }
 
     std::atomic<int> flags_ = 0;
+    std::once_flag delivery_;
     MPI_Status status_{};
     MPI_Request for_host_ = MPI_REQUEST_NULL;
 };
@@ -116,7 +119,8 @@ public:
             throw mpi_error(MPI_ERR_COMM, "neither the call nor the queue has a communicator");
         }
         if (content.count < 0) throw mpi_error(MPI_ERR_COUNT, "the count is negative");
-        operation task = message_operation(content.with_own_type(), [&] { return gpu_; });
+        operation task =
+            message_operation(content.with_own_type().with_held_comm(), [&] { return gpu_; });
         task.begin_from = nullptr;  // the host's request reports how it went
         if (task.gpu != gpu_) throw mpi_error(MPI_ERR_BUFFER, "the buffer is on another device");
         const auto request = std::make_shared<QueuedRequest>(std::move(task));

@@ -7,12 +7,20 @@
 #include <utility>
 
 namespace sumac::detail {
+namespace {
 
+/// Writes a status and then the reply that announces it.
 void publish(kt::slot& slot, kt::packet& place, const MPI_Status& status, const kt::packet& reply) {
     static_assert(sizeof status <= sizeof slot.status);
     std::memcpy(slot.status, &status, sizeof status);
-    std::atomic_thread_fence(std::memory_order_release);
+    kt::fence_system();
     kt::write(&place, reply);
+}
+
+}  // namespace
+
+void publish_error(kt::slot& slot, kt::u32 stamp, int error) {
+    publish(slot, slot.reply, kt::empty_status(error), kt::make_packet(stamp, error, 0, 0));
 }
 
 Request::Request(operation task) : task_(std::move(task)) {
@@ -87,7 +95,8 @@ void Request::answer(const MPI_Status& status) {
 
 void Request::refuse(kt::u32 stamp, int error) {
     if (first_error_ == MPI_SUCCESS) first_error_ = error;
-    publish(*slot_, slot_->reply, kt::empty_status(error), kt::make_packet(stamp, error, 0, 0));
+    if (!is_active_for_host()) kernel_stamp_ = stamp;  // the reply that `poll` looks for
+    publish_error(*slot_, stamp, error);
 }
 
 kt::outcome Request::poll() {

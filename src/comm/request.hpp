@@ -51,7 +51,7 @@ public:
     bool is_watched = false;
 
 protected:
-    /// Frees the datatype of a request that will not start again.
+    /// Lets go of the datatype and communicator of a request that will not start again.
     void forget_arguments() { task_.begin = nullptr; }
 
 private:
@@ -73,7 +73,7 @@ private:
     int arrivals_ = 0;
 };
 
-/// Writes a status and then the reply that announces it.
-void publish(kt::slot& slot, kt::packet& place, const MPI_Status& status, const kt::packet& reply);
+/// Fails a kernel's start.
+void publish_error(kt::slot& slot, kt::u32 stamp, int error);
 
 }  // namespace sumac::detail

@@ -18,8 +18,8 @@ function(add_mpi_test name ranks target)
         PROCESSORS 2 TIMEOUT 60 ENVIRONMENT "${mpi_environment};${test_ENVIRONMENT}")
 endfunction()
 
-add_executable(sumac_mpi_tests ranks.cpp drequest_test.cpp halo_test.cpp queue_test.cpp)
-
+add_executable(sumac_mpi_tests
+    ranks.cpp drequest_test.cpp collectives_test.cpp failures_test.cpp halo_test.cpp queue_test.cpp)
 target_compile_options(sumac_mpi_tests PRIVATE -O0)
 target_link_libraries(sumac_mpi_tests PRIVATE Sumac::mpi GTest::gtest ${CMAKE_DL_LIBS})
 
@@ -46,6 +46,9 @@ add_mpi_test(mpi.emulated.2 2 sumac_mpi_tests --gtest_filter=-*/cpu_host:*/openc
 add_mpi_test(mpi.emulated.4 4 sumac_mpi_tests --gtest_filter=*/kernel_device:*/device ${emulated})
 add_mpi_test(mpi.emulated.aware 2 sumac_mpi_tests --gtest_filter=*/kernel_async:*/async ${emulated}
              SUMAC_MPI_GPU_AWARE=1)
+add_mpi_test(mpi.emulated.pairs 2 sumac_mpi_tests
+             --gtest_filter=*Blocks/kernel_device:*Permutes*/device:*Ring*/device:*HostWait*/unified ${emulated}
+             CUDA_ON_CPU_PAIRS=1)
 add_mpi_test(mpi.finalize 2 sumac_mpi_unfinished finalize)
 add_mpi_test(mpi.timeout 2 sumac_mpi_unfinished ENVIRONMENT SUMAC_MPI_TIMEOUT=0.1)
 set_tests_properties(mpi.finalize PROPERTIES PASS_REGULAR_EXPRESSION

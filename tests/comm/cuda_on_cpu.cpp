@@ -1,9 +1,13 @@
 // Stands in for the CUDA driver and NVRTC, so that the kernels' side of the protocol runs with no
-// GPU. It knows only the kernels of src/comm, and runs their blocks in turn, with one thread each.
-// Launches are asynchronous; every other call on a stream first waits for it.
+// GPU. It knows only the kernels of src/comm, and runs their blocks in turn. A block has one
+// thread, or two if CUDA_ON_CPU_PAIRS is set, which is slower. Launches are asynchronous, and a
+// copy that may be is put off until something follows it. Other calls wait for their stream.
 
 #include <sched.h>
 
+#include <atomic>
+#include <barrier>
+#include <chrono>
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
@@ -12,25 +16,86 @@
 #include <map>
 #include <mutex>
 #include <string>
+#include <thread>
 #include <utility>
+#include <vector>
 
 // A polling kernel leaves its core to the progress thread.
+#ifdef __SANITIZE_THREAD__  // for which the protocol has no fences
+#define __atomic_load_n(from, order) (sched_yield(), __atomic_load_n(from, order))
+#else
 #define __atomic_thread_fence(order) (__atomic_thread_fence(order), sched_yield())
+#endif
 #define SUMAC_KT_IN_KERNEL
 #include "comm/kernels/arguments.hpp"
 #include "script.hpp"
 
 namespace {
 
-thread_local unsigned this_block, all_blocks;
+struct emulated_block {
+    explicit emulated_block(unsigned threads) : threads(threads), barrier(threads) {}
+
+    static inline std::atomic<unsigned> blocks_so_far = 0;
+
+    unsigned threads;
+    unsigned slow_thread = blocks_so_far++ % threads;
+    std::barrier<> barrier;
+    std::atomic<bool> has_vote = false;
+    sumac::detail::kt::outcome shared{};
+};
+
+const unsigned block_threads = std::getenv("CUDA_ON_CPU_PAIRS") ? 2 : 1;
+thread_local emulated_block* own_block;
+thread_local unsigned this_thread, this_block, all_blocks;
+
+void run_block(unsigned index, unsigned blocks, unsigned threads,
+               const std::function<void()>& kernel) {
+    emulated_block block(threads);
+    const auto run = [&](unsigned thread) {
+        own_block = &block, this_thread = thread, this_block = index, all_blocks = blocks;
+        kernel();
+    };
+    std::vector<std::jthread> others;
+    for (unsigned thread = 1; thread < threads; ++thread) others.emplace_back(run, thread);
+    run(0);
+}
+
+}  // namespace
+
+namespace sumac::detail::kt {
+
+u32 block_size() { return own_block->threads; }
+u32 block_rank() { return this_thread; }
+outcome& block_outcome() { return own_block->shared; }
+
+/// One thread falls behind, so that a missing barrier shows.
+void barrier() {
+    own_block->barrier.arrive_and_wait();
+    if (own_block->threads > 1 && this_thread == own_block->slow_thread) {
+        std::this_thread::sleep_for(std::chrono::microseconds(500));
+    }
+}
+
+bool barrier_any(bool vote) {
+    if (vote) own_block->has_vote = true;
+    own_block->barrier.arrive_and_wait();
+    const bool any = own_block->has_vote;
+    barrier();
+    if (any) own_block->has_vote = false, barrier();
+    return any;
+}
+
+}  // namespace sumac::detail::kt
+
+namespace {
 
 #define DEVICE inline
 #define GLOBAL
 #define KERNEL(threads, blocks) [[maybe_unused]]
-#define THREADS 1
+#define THREADS block_threads
 #define WORD char
 using offset_t = unsigned long long;
-unsigned thread_id() { return 0; }
+unsigned thread_id() { return this_thread; }
 unsigned block_id() { return this_block; }
 unsigned block_count() { return all_blocks; }
 #include "comm/kernels/gather.cuh"
@@ -71,7 +136,8 @@ int release(void* pointer) {
     return 0;
 }
 
-int type_of(const char* pointer) {
+int type_of(const void* address) {
+    const auto* pointer = static_cast<const char*>(address);
     const std::lock_guard lock(state_mutex);
     const auto found = allocations.lower_bound(pointer);
     const bool inside = found != allocations.end() && pointer < found->first + found->second.bytes;
@@ -83,6 +149,16 @@ int drain(void* stream) {
     const auto last = last_launch[stream];
     lock.unlock();
     if (last.valid()) last.wait();
+    return 0;
+}
+
+int enqueue(void* stream, std::launch when, std::function<void()> work) {
+    const std::lock_guard lock(state_mutex);
+    auto& last = last_launch[stream];
+    last = std::async(when, [earlier = last, work = std::move(work)]() mutable {
+        if (earlier.valid()) std::exchange(earlier, {}).wait();
+        work();
+    });
     return 0;
 }
 
@@ -125,7 +201,8 @@ std::string word_of(const std::string& source) {
 extern "C" {
 
 void run_script_as_kernel(sumac::test::script* all, int part, int parts) {
-    run_script(*all, part, parts, part == 0);
+    run_block(part, parts, needs_whole_blocks(*all) ? THREADS : 1,
+              [=] { run_script(*all, part, parts, part == 0 && this_thread == 0); });
 }
 
 // clang-format off
@@ -186,7 +263,9 @@ int cuPointerGetAttributes(unsigned /*count*/, int* /*names*/, int** values, con
 }
 
 int cuMemcpyAsync(void* to, const void* from, std::size_t bytes, void* stream) {
-    return drain(stream), std::memcpy(to, from, bytes), 0;
+    enqueue(stream, std::launch::deferred, [=] { std::memcpy(to, from, bytes); });
+    const bool is_pageable = !type_of(to) || !type_of(from);
+    return is_pageable ? drain(stream) : 0;
 }
 
 int cuMemsetD8Async(void* to, unsigned char value, std::size_t bytes, void* stream) {
@@ -208,14 +287,11 @@ int cuModuleGetFunction(const emulated_function** function, std::uintptr_t word_
 
 int cuLaunchKernel(const emulated_function* function, unsigned blocks, unsigned, unsigned, unsigned,
                    unsigned, unsigned, unsigned, void* stream, void** arguments) {
-    const std::lock_guard lock(state_mutex);
-    auto& last = last_launch[stream];
-    last = std::async(std::launch::async, [blocks, earlier = last,
-                                           kernel = bind_kernel(*function, arguments)]() mutable {
-        if (earlier.valid()) std::exchange(earlier, {}).wait();
-        for (this_block = 0, all_blocks = blocks; this_block < blocks; ++this_block) kernel();
-    });
-    return 0;
+    return enqueue(stream, std::launch::async,
+                   [blocks, kernel = bind_kernel(*function, arguments)] {
+                       for (unsigned block = 0; block < blocks; ++block)
+                           run_block(block, blocks, THREADS, kernel);
+                   });
 }
 
 }  // extern "C"

@@ -1,9 +1,6 @@
 #include "ranks.hpp"
 
-#ifdef OPEN_MPI
-#include <mpi-ext.h>
-#endif
-
+#include <array>
 #include <chrono>
 #include <cstring>
 #include <thread>
@@ -12,8 +9,6 @@ namespace sumac::test {
 namespace {
 
 using namespace std::chrono_literals;
-
-using DrequestTest = OnRanks;
 
 const std::vector<step> exchange_two{{call::startall, 0, 2}, {call::waitall, 0, 2}};
 
@@ -68,8 +63,11 @@ TEST_P(DrequestTest, MatchesSendsWithOneTagInTheOrderOfTheirStarts) {
     for (int i = 0; i < messages; ++i)
         send(out[i] = make(pattern(1 + i % 3 * 700, rank, i)), right, 5);
     for (int i = 0; i < messages; ++i) receive(in[i] = make(values(1 + i % 3 * 700)), left, 5);
-    const auto done = run({{call::startall, 0, 2 * messages}, {call::waitall, 0, 2 * messages}});
-    EXPECT_EQ(done[1].error, MPI_SUCCESS);
+    // One goes alone, or a reversal of both the sends and the receives would pass.
+    const auto done = run({{call::start, 0},
+                           {call::startall, 1, 2 * messages - 1},
+                           {call::waitall, 0, 2 * messages}});
+    EXPECT_EQ(done[2].error, MPI_SUCCESS);
     for (int i = 0; i < messages; ++i) {
         EXPECT_TRUE(in[i].to_vector() == pattern(in[i].get_size(), left, i)) << i;
     }
@@ -117,6 +115,65 @@ TEST_P(DrequestTest, LosesNoSmallSendOfABurstAndLetsNoLaterOneOvertake) {
     }
 }
 
+TEST_P(DrequestTest, LetsNoLaterReceiveByTheHostOvertake) {
+    if (GetParam() != "kernel_device") GTEST_SKIP() << "one kind of memory will do";
+    auto in = make({0});
+    receive(in, rank, 0);
+    for (const bool probes : {false, true}) {
+        const values sent{1 + probes, 3};
+        std::array<MPI_Request, 2> sends{};
+        for (const int i : {0, 1}) MPI_Isend(&sent[i], 1, MPI_INT, rank, 0, comm, &sends[i]);
+        std::this_thread::sleep_for(60ms);  // until the progress thread sleeps between polls
+        run({{call::start}});
+        int second = 0;
+        if (probes) {
+            MPI_Message found = MPI_MESSAGE_NULL;
+            MPI_Mprobe(rank, 0, comm, &found, MPI_STATUS_IGNORE);
+            MPI_Mrecv(&second, 1, MPI_INT, &found, MPI_STATUS_IGNORE);
+        } else {
+            MPI_Recv(&second, 1, MPI_INT, rank, 0, comm, MPI_STATUS_IGNORE);
+        }
+        run({{call::wait}});
+        MPI_Waitall(2, sends.data(), MPI_STATUSES_IGNORE);
+        EXPECT_EQ((values{in.to_vector()[0], second}), sent);
+    }
+}
+
+TEST_P(DrequestTest, SendsToItselfFromAnAbsoluteAddress) {
+    const int length = 3000;
+    auto out = make(pattern(length, rank)), in = make(values(length));
+    MPI_Aint address = 0;
+    MPI_Get_address(out.get_data(), &address);
+    MPI_Datatype absolute = {};
+    MPI_Type_create_hindexed(1, &length, &address, MPI_INT, &absolute);
+    MPI_Type_commit(&absolute);
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Send_init(MPI_BOTTOM, 1, absolute, rank, 0, comm, &request);
+    MPI_Type_free(&absolute);
+    adopt(request);
+    receive(in, rank, 0);
+    EXPECT_EQ(run(exchange_two)[1].error, MPI_SUCCESS);
+    EXPECT_TRUE(in.to_vector() == pattern(length, rank));
+}
+
+TEST_P(DrequestTest, KnowsARequestWhoseHandleAPlainStartReplaced) {
+    if (GetParam() != "cpu_host") GTEST_SKIP() << "MPI_Start takes only host memory";
+    values out(100000, 7), in(out.size()), attached(3 * out.size());
+    int bytes = static_cast<int>(attached.size() * sizeof(int));
+    const int count = static_cast<int>(out.size());
+    MPI_Buffer_attach(attached.data(), bytes);
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Bsend_init(out.data(), count, MPI_INT, right, 0, comm, &request);
+    for (int i = 0; i < 2; ++i) MPI_Start(&request), MPI_Wait(&request, MPI_STATUS_IGNORE);
+    MPI_Barrier(comm);
+    for (int i = 0; i < 2; ++i)
+        MPI_Recv(in.data(), count, MPI_INT, left, 0, comm, MPI_STATUS_IGNORE);
+    adopt(request);
+    void* detached = nullptr;
+    MPI_Buffer_detach(&detached, &bytes);
+    EXPECT_TRUE(in == out);
+}
+
 TEST_P(DrequestTest, TakesProcNullAsAnEmptyMessage) {
     auto data = make({7});
     receive(data, MPI_PROC_NULL, 0);
@@ -159,7 +216,7 @@ TEST_P(DrequestTest, TestsAllOrAnyOfSeveral) {
     MPI_Barrier(comm);
     MPI_Send(&size, 1, MPI_INT, right, 1, comm);
     while (!run({{call::testall, 0, 2}})[0].flag) std::this_thread::sleep_for(1ms);
-    EXPECT_EQ(program->steps[0].statuses[0].MPI_TAG, 1);
+    EXPECT_EQ(program->results[0].statuses[0].MPI_TAG, 1);
     EXPECT_EQ(early.to_vector(), values{left});
     EXPECT_EQ(late.to_vector(), values{size});
 }
@@ -195,21 +252,47 @@ TEST_P(DrequestTest, FollowsDatatypesAndCommunicatorsThatWereFreed) {
     EXPECT_EQ(in.to_vector(), expected);
 }
 
-TEST_P(DrequestTest, SharesALargeCopyAmongBlocks) {
-    const std::size_t length = 100003;
-    array<int> out(exec, length), in(exec, length);
-    receive(in, left, 0);
-    send(out, right, 0);
-    for (const int blocks : {1, 3}) {
-        assign(out, pattern(length, rank, blocks));
-        const auto done = run({{call::start_block, 0},
-                               {call::start_block, 1},
-                               {call::wait_block, 0},
-                               {call::wait_block, 1}},
-                              blocks);
-        for (const auto& result : done) EXPECT_EQ(result.error, MPI_SUCCESS);
-        EXPECT_TRUE(in.to_vector() == pattern(length, left, blocks));
+TEST_P(DrequestTest, SharesACopyAmongBlocks) {
+    // MPI reads the short one at its start, and its gaps give each of a few threads some work.
+    for (const auto& [length, stride] : {std::pair{200, 2}, {100003, 1}}) {
+        const int first = static_cast<int>(requests.size());
+        auto out = make(values(length)), in = make(values(length));
+        MPI_Datatype spaced = {};
+        MPI_Type_create_resized(MPI_INT, 0, stride * MPI_Aint{sizeof(int)}, &spaced);
+        MPI_Type_commit(&spaced);
+        MPI_Request from = {}, to = {};
+        MPI_Recv_init(in.get_data(), length / stride, spaced, left, 0, comm, &from);
+        MPI_Send_init(out.get_data(), length / stride, spaced, right, 0, comm, &to);
+        MPI_Type_free(&spaced);
+        adopt(from);
+        adopt(to);
+        int round = 0;
+        for (const int blocks : {1, 1, 3}) {
+            assign(out, pattern(length, rank, ++round));
+            const auto done = run({{call::start_block, first},
+                                   {call::start_block, first + 1},
+                                   {call::wait_block, first},
+                                   {call::wait_block, first + 1}},
+                                  blocks);
+            for (const auto& result : done) EXPECT_EQ(result.error, MPI_SUCCESS);
+            values expected = pattern(length, left, round);
+            for (int i = 0; i < length; ++i) expected[i] *= i % stride == 0;
+            EXPECT_TRUE(in.to_vector() == expected) << length << " in " << blocks;
+        }
     }
+}
+
+TEST_P(DrequestTest, IsPendingWhileSomeBlocksHaveYetToStartIt) {
+    auto out = make(pattern(500, rank)), in = make(values(500));
+    send(out, rank, 0);
+    receive(in, rank, 0);
+    const auto done = run({{call::start, 1},
+                           {call::start_half, 0, 0},
+                           {call::test, 0},
+                           {call::start_half, 0, 1},
+                           {call::waitall, 0, 2}});
+    EXPECT_EQ(done[2].flag, 0);
+    EXPECT_TRUE(in.to_vector() == pattern(500, rank));
 }
 
 TEST_P(DrequestTest, CanBeStartedOnOneSideAndFinishedOnTheOther) {
@@ -256,159 +339,18 @@ TEST_P(DrequestTest, CompletesWhileTheHostLaunchesAllocatesAndFrees) {
     EXPECT_EQ(in.to_vector(), pattern(5, left));
 }
 
-#if MPI_VERSION >= 4 || OMPI_MAJOR_VERSION >= 5
-#define PERSISTENT(name) MPI_##name##_init
-#else
-#define PERSISTENT(name) MPIX_##name##_init
-#endif
-
-TEST_P(DrequestTest, GivesWhatEachBlockingCollectiveGives) {
-    const std::size_t length = 16 * size;
-    auto out = make(pattern(length, rank)), in = make(values(length));
-    const auto compare = [&](const char* name, const auto& blocking, const auto& persistent) {
-        values expected = pattern(length, rank, 1);
-        assign(in, expected);
-        blocking(pattern(length, rank).data(), expected.data());
-        MPI_Request request = MPI_REQUEST_NULL;
-        EXPECT_EQ(persistent(out.get_data(), in.get_data(), &request), MPI_SUCCESS) << name;
-        const int index = static_cast<int>(requests.size());
-        adopt(request);
-        EXPECT_EQ(run({{call::start, index}, {call::wait, index}})[1].error, MPI_SUCCESS) << name;
-        EXPECT_EQ(in.to_vector(), expected) << name;
-    };
-#define COMPARE(name, ...)                                                                         \
-    compare(                                                                                       \
-        #name, [&]([[maybe_unused]] int* s, [[maybe_unused]] int* r) { MPI_##name(__VA_ARGS__); }, \
-        [&]([[maybe_unused]] int* s, [[maybe_unused]] int* r, MPI_Request* request) {              \
-            return PERSISTENT(name)(__VA_ARGS__, MPI_INFO_NULL, request);                          \
-        })
-
-    const values counts(size, 2);
-    values gaps, byte_gaps;
-    for (int i = size; i > 0; --i) gaps.push_back(3 * i), byte_gaps.push_back(20 * i);
-    const std::vector<MPI_Aint> wide_gaps(byte_gaps.begin(), byte_gaps.end());
-    const std::vector<MPI_Datatype> types(size, MPI_INT);
-    const int *n = counts.data(), *at = gaps.data(), root = size - 1, periodic = 0;
-    MPI_Comm line = MPI_COMM_NULL;
-    MPI_Cart_create(comm, 1, &size, &periodic, 0, &line);
-
-    COMPARE(Allreduce, s, r, 2, MPI_INT, MPI_SUM, comm);
-    COMPARE(Allreduce, MPI_IN_PLACE, r, 5, MPI_INT, MPI_MAX, comm);
-    COMPARE(Barrier, comm);
-    if (GetParam() == "kernel_device") {  // the others differ only in what they stage
-        COMPARE(Bcast, r, 5, MPI_INT, root, comm);
-        COMPARE(Reduce, s, r, 5, MPI_INT, MPI_SUM, root, comm);
-        COMPARE(Scan, s, r, 5, MPI_INT, MPI_SUM, comm);
-        COMPARE(Exscan, s, r, 5, MPI_INT, MPI_SUM, comm);
-        COMPARE(Reduce_scatter, s, r, n, MPI_INT, MPI_SUM, comm);
-        COMPARE(Reduce_scatter_block, s, r, 3, MPI_INT, MPI_SUM, comm);
-#ifndef MPICH  // which reads the data in MPI_Gather_init, and not at the start
-        COMPARE(Gather, s, 3, MPI_INT, r, 3, MPI_INT, root, comm);
-#endif
-        COMPARE(Gatherv, s, 2, MPI_INT, r, n, at, MPI_INT, root, comm);
-        COMPARE(Scatter, s, 3, MPI_INT, r, 3, MPI_INT, root, comm);
-        COMPARE(Scatterv, s, n, at, MPI_INT, r, 2, MPI_INT, root, comm);
-        COMPARE(Allgather, s, 3, MPI_INT, r, 3, MPI_INT, comm);
-        COMPARE(Allgatherv, s, 2, MPI_INT, r, n, at, MPI_INT, comm);
-        COMPARE(Alltoall, s, 3, MPI_INT, r, 3, MPI_INT, comm);
-        COMPARE(Alltoallv, s, n, at, MPI_INT, r, n, at, MPI_INT, comm);
-        COMPARE(Alltoallw, s, n, byte_gaps.data(), types.data(), r, n, byte_gaps.data(),
-                types.data(), comm);
-        COMPARE(Neighbor_allgather, s, 3, MPI_INT, r, 3, MPI_INT, line);
-        COMPARE(Neighbor_allgatherv, s, 2, MPI_INT, r, n, at, MPI_INT, line);
-        COMPARE(Neighbor_alltoall, s, 3, MPI_INT, r, 3, MPI_INT, line);
-        COMPARE(Neighbor_alltoallv, s, n, at, MPI_INT, r, n, at, MPI_INT, line);
-        COMPARE(Neighbor_alltoallw, s, n, wide_gaps.data(), types.data(), r, n, wide_gaps.data(),
-                types.data(), line);
-    }
-    MPI_Comm_free(&line);
-}
-
-TEST_P(DrequestTest, RefusesAPlainStartOfAStagedCollective) {
-    if (GetParam() != "cpu_device") GTEST_SKIP() << "only device memory is staged";
-    auto data = make({1});
-    MPI_Request request = MPI_REQUEST_NULL;
-    PERSISTENT(Bcast)(data.get_data(), 1, MPI_INT, 0, comm, MPI_INFO_NULL, &request);
-    const captured_errors errors;
-    EXPECT_EQ(MPI_Start(&request), MPI_ERR_BUFFER);
-    EXPECT_TRUE(errors.contains("start it with MPIX_Start"));
-    MPI_Request_free(&request);
-}
-
-TEST_P(DrequestTest, RefusesNullAndNonPersistentRequests) {
-    MPIX_Drequest drequest;
-    MPI_Request plain = MPI_REQUEST_NULL;
-    const captured_errors errors;
-    EXPECT_EQ(MPIX_Get_drequest(plain, &drequest), MPI_ERR_REQUEST);
-    MPI_Irecv(nullptr, 0, MPI_INT, rank, 0, comm, &plain);
-    EXPECT_EQ(MPIX_Get_drequest(plain, &program->requests[0]), MPI_ERR_REQUEST);
-    EXPECT_EQ(run({{call::start}})[0].error, MPI_ERR_REQUEST);
-    EXPECT_EQ(MPIX_Free_drequest(&drequest), MPI_ERR_REQUEST);
-    EXPECT_TRUE(errors.contains("the request is not persistent"));
-    MPI_Send(nullptr, 0, MPI_INT, rank, 0, comm);
-    MPI_Wait(&plain, MPI_STATUS_IGNORE);
-}
-
-TEST_P(DrequestTest, RefusesASecondStartAndAFreeWhileInFlight) {
-    auto in = make({0});
-    receive(in, left, 9);
-    const captured_errors errors;
-    EXPECT_EQ(run({{call::start}, {call::start}})[1].error, MPI_ERR_REQUEST);
-    EXPECT_EQ(MPIX_Start(program->requests[0]), MPI_ERR_REQUEST);
-    EXPECT_EQ(MPI_Start(&requests[0]), MPI_ERR_PENDING);
-    EXPECT_EQ(MPIX_Free_drequest(&program->requests[0]), MPI_ERR_PENDING);
-    EXPECT_EQ(MPI_Request_free(&requests[0]), MPI_ERR_PENDING);
-    EXPECT_TRUE(errors.contains("receive from rank " + std::to_string(left) +
-                                " with tag 9 is still in flight"));
-    MPI_Barrier(comm);
-    MPI_Send(&rank, 1, MPI_INT, right, 9, comm);
-    EXPECT_EQ(run({{call::wait}})[0].error, MPI_SUCCESS);
-    EXPECT_EQ(in.to_vector(), values{left});
-}
-
-TEST_P(DrequestTest, FailsAStartAfterTheFree) {
-    auto in = make({0});
-    receive(in, left, 0);
-    MPIX_Drequest copy = program->requests[0];
-    EXPECT_EQ(MPIX_Free_drequest(&copy), MPI_SUCCESS);
-    const captured_errors errors;
-    EXPECT_EQ(run({{call::start}, {call::wait}})[1].error, MPI_ERR_REQUEST);
-    EXPECT_TRUE(errors.contains("was freed"));
-}
-
-TEST_P(DrequestTest, FailsATruncatedReceiveAndThenWorksAgain) {
-    for (const int room : {1, 3}) {
-        auto in = make(values(8, -1));
-        const int index = static_cast<int>(requests.size());
-        receive(in, left, 3, room);
-        const captured_errors errors;
-        for (const int length : {6, room}) {
-            launch({{call::start, index}, {call::wait, index}});
-            MPI_Send(pattern(length, rank).data(), length, MPI_INT, right, 3, comm);
-            const auto done = finish()[1];
-            EXPECT_EQ(done.error, length > room ? MPI_ERR_TRUNCATE : MPI_SUCCESS);
-            EXPECT_EQ(done.statuses[0].MPI_ERROR, done.error);
-        }
-        EXPECT_TRUE(errors.contains("with tag 3 failed"));
-        values expected = pattern(room, left);
-        expected.resize(8, -1);
-        EXPECT_EQ(in.to_vector(), expected);
-    }
-}
-
-TEST_P(DrequestTest, NamesThePeerAndTagOfAMessageThatNeverComes) {
-    auto in = make({0});
-    receive(in, left, 77);
-    const captured_errors errors;
-    MPIX_Set_timeout(0.02);
-    EXPECT_EQ(run({{call::start}, {call::wait}})[1].error, MPI_ERR_PENDING);
-    MPIX_Set_timeout(0);
-    EXPECT_TRUE(errors.contains("rank " + std::to_string(rank) + ": the receive from rank " +
-                                std::to_string(left) + " with tag 77 is still pending"));
-    MPI_Barrier(comm);
-    MPI_Send(&rank, 1, MPI_INT, right, 77, comm);
-    EXPECT_EQ(run({{call::start}, {call::wait}})[1].error, MPI_SUCCESS);
-    EXPECT_EQ(in.to_vector(), values{left});
+TEST(Ring, HoldsAStartBackUntilItsPlaceIsFree) {
+    namespace kt = detail::kt;
+    const auto device = std::make_unique<kt::device_tables>();
+    const auto host = std::make_unique<kt::host_tables>();
+    device->tickets = kt::capacity;
+    const auto posted = std::async(std::launch::async, [&] {
+        kt::post({device.get(), host.get()}, 1, 42);
+    });
+    EXPECT_EQ(posted.wait_for(10ms), std::future_status::timeout);
+    kt::poke(&host->taken, 1);
+    posted.wait();
+    EXPECT_EQ(kt::payload(host->ring[0]), 42);
 }
 
 INSTANTIATE_TEST_SUITE_P(, DrequestTest,

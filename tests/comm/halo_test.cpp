@@ -1,3 +1,4 @@
+#include <sumac/gpu_executor.hpp>
 #include <sumac/halo.hpp>
 
 #include "ranks.hpp"
@@ -69,6 +70,21 @@ TEST_P(HaloTest, PermutesAmongAllRanksAndItselfForRoundsWithoutWaiting) {
         }
     }
     EXPECT_TRUE(one.to_vector() == all[rank]);
+}
+
+TEST_P(HaloTest, KeepsInOrderWithArraysOnAnotherStream) {
+    if (GetParam() != "device") GTEST_SKIP() << "one kind of GPU memory will do";
+    const cuda_stream other_stream(0, true);
+    const auto other = CudaExecutor::create(0, exec->get_master(),
+                                            std::make_shared<CudaAllocator>(), other_stream.get());
+    halo_exchange<int> halo(exec, comm, {{right, 0, {0, 1}}}, {{left, 0, {0, 1}}});
+    const array<int> fresh(other, pattern(2, rank));
+    array<int> source(other, values(2)), target(other, values(2));
+    other->copy(2, fresh.get_const_data(), source.get_data());
+    halo.start(source);
+    source.fill(0);
+    halo.finish(target);
+    EXPECT_EQ(target.to_vector(), pattern(2, left));
 }
 
 TEST_P(HaloTest, MovesValuesOfAnySize) {

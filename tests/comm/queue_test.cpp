@@ -2,6 +2,7 @@
 
 #include <sumac/gpu_executor.hpp>
 
+#include <array>
 #include <chrono>
 #include <thread>
 
@@ -46,7 +47,8 @@ protected:
 };
 
 TEST_P(QueueTest, PassesDataRoundTheRingInStreamOrder) {
-    for (const int length : {0, 1, 50000}) {
+    // The longest has enough blocks, even of two threads, that they split its one run.
+    for (const int length : {0, 1, 70001}) {
         auto one = make(pattern(length, rank)), other = make(values(length));
         for (int hop = 0; hop < size + 1; ++hop) {
             enqueue_receive(other, 0);
@@ -65,6 +67,8 @@ TEST_P(QueueTest, StartsManyOperationsInOrder) {
     std::vector<array<int>> out(messages), in(messages);
     for (int i = 0; i < messages; ++i) {
         enqueue_send(out[i] = make(pattern(i % 9 ? 1 : 9000, rank, i)), 0);
+        // One goes alone, or a reversal of both the sends and the receives would pass.
+        if (i == 0) MPIX_Enqueue_start(queue);
         enqueue_receive(in[i] = make(values(out[i].get_size())), 0);
     }
     MPIX_Enqueue_start(queue);
@@ -95,8 +99,29 @@ TEST_P(QueueTest, LetsTheHostWaitWithOrWithoutTheStream) {
         EXPECT_EQ(statuses[0].MPI_TAG, 6);
         values expected = pattern(30, left, when);
         expected.push_back(0);
+        if (GetParam() == "unified") {  // with no wait for the stream
+            EXPECT_EQ(values(in.get_data(), in.get_data() + in.get_size()), expected);
+        }
         EXPECT_EQ(in.to_vector(), expected);
     }
+}
+
+TEST_P(QueueTest, CompletesTheHostsRequestOnlyOnceTheStreamHasDelivered) {
+    if (GetParam() != "device") GTEST_SKIP() << "one kind of staged memory will do";
+    auto first = make({0}), second = make({0});
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPIX_Enqueue_recv(first.get_data(), 1, MPI_INT, rank, 1, comm, queue, nullptr);
+    MPIX_Enqueue_recv(second.get_data(), 1, MPI_INT, rank, 2, comm, queue, &request);
+    MPIX_Enqueue_start(queue);
+    MPIX_Enqueue_wait(queue);
+    MPI_Ssend(&size, 1, MPI_INT, rank, 2, comm);
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    int done = 0;
+    MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+    EXPECT_FALSE(done) << "the stream is still waiting for the first";
+    MPI_Send(&size, 1, MPI_INT, rank, 1, comm);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    EXPECT_EQ(second.to_vector(), values{size});
 }
 
 TEST_P(QueueTest, TakesTheCommunicatorFromTheQueueAndAnyDatatype) {
@@ -122,6 +147,67 @@ TEST_P(QueueTest, TakesTheCommunicatorFromTheQueueAndAnyDatatype) {
     EXPECT_EQ(MPI_Wait(&sent, MPI_STATUS_IGNORE), MPI_SUCCESS);
     const values all = pattern(6, left);
     EXPECT_EQ(in.to_vector(), (values{all[0], all[2], all[4]}));
+}
+
+TEST_P(QueueTest, TakesItselfAnySourceAndProcNullOnACommunicatorThatWasFreed) {
+    auto out = make(pattern(5, rank)), in = make(values(5)), untouched = make({7});
+    MPI_Comm brief = MPI_COMM_NULL;
+    MPI_Comm_dup(comm, &brief);
+    std::array<MPI_Request, 2> both{};
+    std::array<MPI_Status, 2> statuses{};
+    MPIX_Enqueue_recv(in.get_data(), 5, MPI_INT, MPI_ANY_SOURCE, 0, brief, queue, &both[0]);
+    MPIX_Enqueue_recv(untouched.get_data(), 1, MPI_INT, MPI_PROC_NULL, 0, brief, queue, &both[1]);
+    MPIX_Enqueue_send(out.get_data(), 5, MPI_INT, MPI_PROC_NULL, 0, brief, queue, nullptr);
+    MPIX_Enqueue_send(out.get_data(), 5, MPI_INT, rank, 0, brief, queue, nullptr);
+    MPI_Comm_free(&brief);
+    MPIX_Enqueue_start(queue);
+    MPIX_Enqueue_wait(queue);
+    EXPECT_EQ(MPI_Waitall(2, both.data(), statuses.data()), MPI_SUCCESS);
+    EXPECT_EQ(statuses[0].MPI_SOURCE, rank);
+    EXPECT_EQ(statuses[1].MPI_SOURCE, MPI_PROC_NULL);
+    synchronize();
+    EXPECT_EQ(in.to_vector(), pattern(5, rank));
+    EXPECT_EQ(untouched.to_vector(), values{7});
+}
+
+TEST_P(QueueTest, NamesThePeerAndTagOfAMessageThatNeverComes) {
+    auto in = make({5});
+    enqueue_receive(in, 77);
+    const captured_errors errors;
+    MPIX_Set_timeout(0.005);
+    MPIX_Enqueue_start(queue);
+    MPIX_Enqueue_wait(queue);
+    synchronize();
+    MPIX_Set_timeout(0);
+    EXPECT_TRUE(errors.contains("from rank " + std::to_string(left) + " with tag 77 is still"));
+    EXPECT_EQ(in.to_vector(), values{5});
+}
+
+TEST_P(QueueTest, DeliversOnceHoweverLateTheHostWaits) {
+    if (GetParam() != "device" || size > 2 || rank > 0) GTEST_SKIP() << "once will do";
+    auto in = make(values(3)), nothing = make({});
+    receive(nothing, MPI_PROC_NULL, 0);
+    MPIX_Drequest& heir = program->requests[0];
+    const unsigned short queued_index = heir.index + 1;
+    MPI_Request late = MPI_REQUEST_NULL;
+    MPIX_Enqueue_recv(in.get_data(), 3, MPI_INT, rank, 0, comm, queue, &late);
+    MPIX_Enqueue_start(queue);
+    MPI_Send(pattern(3, rank).data(), 3, MPI_INT, rank, 0, comm);
+    for (int done = 0; !done;) MPI_Request_get_status(late, &done, MPI_STATUS_IGNORE);
+    MPIX_Enqueue_wait(queue);
+    assign(in, {4, 5, 6});
+
+    // Another request gets the slot that the queued one had.
+    while (heir.index != queued_index) {
+        MPIX_Free_drequest(&heir);
+        ASSERT_EQ(MPIX_Get_drequest(requests[0], &heir), MPI_SUCCESS);
+    }
+    MPIX_Start(heir);
+    EXPECT_EQ(MPI_Wait(&late, MPI_STATUS_IGNORE), MPI_SUCCESS);
+    MPI_Status status{};
+    MPIX_Wait(&heir, &status);
+    EXPECT_EQ(status.MPI_SOURCE, MPI_PROC_NULL);
+    EXPECT_EQ(in.to_vector(), (values{4, 5, 6}));
 }
 
 TEST_P(QueueTest, RefusesAFreeWithWorkInFlight) {

@@ -10,6 +10,10 @@
 namespace sumac::test {
 namespace {
 
+std::function<void(int)> error_action;
+
+void handle(MPI_Comm* /*comm*/, int* error, ...) { error_action(*error); }
+
 using emulated_kernel = void (*)(script*, int, int);
 
 /// Null unless the driver is cuda_on_cpu.
@@ -39,6 +43,14 @@ testing::AssertionResult captured_errors::contains(const std::string& words) con
     const auto text = testing::internal::GetCapturedStderr();
     if (text.find(words) != std::string::npos) return testing::AssertionSuccess();
     return testing::AssertionFailure() << "'" << words << "' is not in '" << text << "'";
+}
+
+error_handler::error_handler(MPI_Comm comm, std::function<void(int)> action) : comm_(comm) {
+    error_action = std::move(action);
+    MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
+    MPI_Comm_create_errhandler(handle, &handler);
+    MPI_Comm_set_errhandler(comm, handler);
+    MPI_Errhandler_free(&handler);
 }
 
 void OnRanks::SetUp() {
@@ -100,8 +112,8 @@ void OnRanks::launch(const std::vector<step>& steps, int blocks) {
     program->length = static_cast<int>(steps.size());
 #ifdef SUMAC_TEST_NVCC
     if (in_kernel && has_real_gpu) {
-        const bool cooperates = steps[0].action == call::start_block;
-        EXPECT_EQ(launch_script(program, blocks, cooperates ? 96 : 1, script_stream_.get()), 0);
+        const int threads = needs_whole_blocks(*program) ? 96 : 1;
+        EXPECT_EQ(launch_script(program, blocks, threads, script_stream_.get()), 0);
         return;
     }
 #endif
@@ -117,7 +129,7 @@ void OnRanks::launch(const std::vector<step>& steps, int blocks) {
 std::vector<step> OnRanks::finish() {
     threads_.clear();
     script_.get_executor()->synchronize();
-    return {program->steps, program->steps + program->length};
+    return {program->results, program->results + program->length};
 }
 
 std::vector<step> OnRanks::run(const std::vector<step>& steps, int blocks) {

@@ -9,6 +9,7 @@
 
 #include <gtest/gtest.h>
 
+#include <functional>
 #include <future>
 #include <string>
 #include <vector>
@@ -25,6 +26,16 @@ class captured_errors {
 public:
     captured_errors() { testing::internal::CaptureStderr(); }
     testing::AssertionResult contains(const std::string& words) const;
+};
+
+/// While it lives, the communicator's errors go to `action`.
+class error_handler {
+public:
+    error_handler(MPI_Comm comm, std::function<void(int)> action);
+    ~error_handler() { MPI_Comm_set_errhandler(comm_, MPI_ERRORS_RETURN); }
+
+private:
+    MPI_Comm comm_;
 };
 
 /// The parameter is "AGENT_MEMORY", such as "kernel_device", or only the memory. Skips what this
@@ -64,6 +75,9 @@ private:
     array<script> script_;
     std::vector<std::future<void>> threads_;
 };
+
+/// Its tests are in several files, and drequest_test.cpp lists the parameters.
+using DrequestTest = OnRanks;
 
 inline std::string parameter_name(const testing::TestParamInfo<std::string>& info) {
     return info.param;

@@ -17,6 +17,8 @@ enum class call {
     waitany,
     start_block,
     wait_block,
+    /// Arrives as part `count` of two.
+    start_half,
     /// Sends `count` numbers in turn from `outgoing`, and checks each in `incoming`.
     echo,
     /// Sends the numbers from 1 to `count`.
@@ -33,7 +35,7 @@ struct step {
 
 struct script {
     MPIX_Drequest requests[64];
-    step steps[8];
+    step steps[8], results[8];
     int length;
     long long *outgoing, *incoming;
 };
@@ -74,6 +76,8 @@ SUMAC_KT_ANYWHERE int make_call(const script& all, step& s, int part, int parts)
             return MPIX_Start_block(d, part, parts);
         case call::wait_block:
             return MPIX_Wait_block(d, s.statuses, part, parts);
+        case call::start_half:
+            return MPIX_Start_block(d, s.count, 2);
         case call::echo:
             return echo(all, d, s.count);
         case call::burst:
@@ -94,8 +98,12 @@ SUMAC_KT_ANYWHERE void run_script(script& all, int part, int parts, bool leads) 
         step s = all.steps[i];
         s.error = make_call(all, s, part, parts);
         MPIX_Get_count(s.statuses, 1, &s.bytes);
-        if (leads) all.steps[i] = s;
+        if (leads) all.results[i] = s;
     }
+}
+
+inline bool needs_whole_blocks(const script& all) {
+    return all.steps[0].action == call::start_block;
 }
 
 /// In script.cu. Returns CUDA's status.

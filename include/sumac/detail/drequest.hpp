@@ -7,17 +7,15 @@
 // polls. Only aligned loads and stores cross the link, since nothing else is atomic there.
 //
 // NVRTC and hipRTC compile this file too, so it has no includes. A plain compiler gets the kernel's
-// side with blocks of one thread.
+// side too, for tests.
 
 #if defined(__CUDACC__) || defined(__HIP__)
 #define SUMAC_KT_DEVICE static __device__ __forceinline__
 #define SUMAC_KT_ANYWHERE static __host__ __device__ __forceinline__
-#define SUMAC_KT_SHARED __shared__
 #define SUMAC_KT_UNROLL _Pragma("unroll")
 #else
 #define SUMAC_KT_DEVICE static inline
 #define SUMAC_KT_ANYWHERE static inline
-#define SUMAC_KT_SHARED
 #define SUMAC_KT_UNROLL
 #endif
 
@@ -163,25 +161,37 @@ SUMAC_KT_DEVICE packet read(const packet* from) {
 }
 #endif
 
-#else  // AMD GPUs, where these have the scope of the system, and CPUs
-SUMAC_KT_DEVICE u32 peek(const u32* from) { return __atomic_load_n(from, __ATOMIC_RELAXED); }
-SUMAC_KT_DEVICE void poke(u32* to, u32 value) { __atomic_store_n(to, value, __ATOMIC_RELAXED); }
-SUMAC_KT_DEVICE u32 exchange(u32* at, u32 value) {
-    return __atomic_exchange_n(at, value, __ATOMIC_RELAXED);
+#else                       // AMD GPUs, where these have the scope of the system, and CPUs
+#ifdef __SANITIZE_THREAD__  // which follows no fences
+constexpr int access_order = __ATOMIC_SEQ_CST;
+template <int Order>
+SUMAC_KT_DEVICE void fence() {}
+#else
+constexpr int access_order = __ATOMIC_RELAXED;
+template <int Order>
+SUMAC_KT_DEVICE void fence() {
+    __atomic_thread_fence(Order);
 }
-SUMAC_KT_DEVICE u32 increment(u32* at) { return __atomic_fetch_add(at, 1U, __ATOMIC_RELAXED); }
-SUMAC_KT_DEVICE void fence_device() { __atomic_thread_fence(__ATOMIC_ACQ_REL); }
-SUMAC_KT_DEVICE void fence_system() { __atomic_thread_fence(__ATOMIC_ACQ_REL); }
+#endif
+
+SUMAC_KT_DEVICE u32 peek(const u32* from) { return __atomic_load_n(from, access_order); }
+SUMAC_KT_DEVICE void poke(u32* to, u32 value) { __atomic_store_n(to, value, access_order); }
+SUMAC_KT_DEVICE u32 exchange(u32* at, u32 value) {
+    return __atomic_exchange_n(at, value, access_order);
+}
+SUMAC_KT_DEVICE u32 increment(u32* at) { return __atomic_fetch_add(at, 1U, access_order); }
+SUMAC_KT_DEVICE void fence_device() { fence<__ATOMIC_ACQ_REL>(); }
+SUMAC_KT_DEVICE void fence_system() { fence<__ATOMIC_ACQ_REL>(); }
 
 SUMAC_KT_DEVICE void write(packet* to, const packet& p) {
-    __atomic_store_n(&to->word[0], p.word[0], __ATOMIC_RELAXED);
-    __atomic_store_n(&to->word[1], p.word[1], __ATOMIC_RELAXED);
+    __atomic_store_n(&to->word[0], p.word[0], access_order);
+    __atomic_store_n(&to->word[1], p.word[1], access_order);
 }
 
 SUMAC_KT_DEVICE packet read(const packet* from) {
-    const packet p = {{__atomic_load_n(&from->word[0], __ATOMIC_RELAXED),
-                       __atomic_load_n(&from->word[1], __ATOMIC_RELAXED)}};
-    __atomic_thread_fence(__ATOMIC_ACQUIRE);
+    const packet p = {{__atomic_load_n(&from->word[0], access_order),
+                       __atomic_load_n(&from->word[1], access_order)}};
+    fence<__ATOMIC_ACQUIRE>();
     return p;
 }
 #endif
@@ -193,11 +203,16 @@ SUMAC_KT_DEVICE u32 block_rank() {
 }
 SUMAC_KT_DEVICE void barrier() { __syncthreads(); }
 SUMAC_KT_DEVICE bool barrier_any(bool vote) { return __syncthreads_or(vote); }
-#else
-SUMAC_KT_DEVICE u32 block_size() { return 1; }
-SUMAC_KT_DEVICE u32 block_rank() { return 0; }
-SUMAC_KT_DEVICE void barrier() {}
-SUMAC_KT_DEVICE bool barrier_any(bool vote) { return vote; }
+SUMAC_KT_DEVICE outcome& block_outcome() {
+    __shared__ outcome shared;
+    return shared;
+}
+#else  // an emulator defines these
+u32 block_size();
+u32 block_rank();
+void barrier();
+bool barrier_any(bool vote);
+outcome& block_outcome();
 #endif
 
 // Copies between a buffer and its stage.
@@ -307,8 +322,8 @@ SUMAC_KT_DEVICE void post(const drequest& d, u32 stamp, u64 message) {
 
 /// False if the request is active.
 SUMAC_KT_DEVICE bool start(const drequest& d, bool is_staged = false) {
-    asm volatile("" ::
-                     : "memory");  // the copies read the buffer as another type than it was written
+    // The copies read the buffer as another type than it was written.
+    asm volatile("" ::: "memory");
     request_state& state = state_of(d);
     const u32 previous = exchange(&state.active, d.generation);
     const u32 stamp = next_stamp(peek(&state.finished));
@@ -350,13 +365,18 @@ SUMAC_KT_DEVICE outcome poll(const drequest& d) {
     packet reply = read(&slot_of(d).reply);
     if (active == d.generation) return {has_stamp(reply, stamp) ? complete : pending, stamp, reply};
     reply = read(&slot_of(d).host_reply);
-    fence_device();  // another thread may just have delivered the message
+    const bool is_starting = peek(&state_of(d).arrivals) != 0;  // in other blocks
+    fence_device();  // another thread may just have delivered the message, or made the start
+    if (is_starting || peek(&state_of(d).active) == d.generation) return {pending, 0, reply};
     if (has_stamp(reply, inactive)) return {inactive, 0, reply};
     return {has_stamp(reply, complete) ? complete : pending, 0, reply};
 }
 
 SUMAC_KT_DEVICE void deactivate(const drequest& d, const outcome& seen) {
-    if (seen.stamp == 0) return write(&slot_of(d).host_reply, packet{});
+    if (seen.stamp == 0) {
+        write(&slot_of(d).host_reply, packet{});
+        return fence_system();  // or the next start could reach the host first, and be refused
+    }
     poke(&state_of(d).finished, seen.stamp);
     poke(&state_of(d).active, 0);
 }
@@ -396,7 +416,7 @@ SUMAC_KT_DEVICE outcome await_reply(const drequest& d, u32 parts) {
 /// For all threads of `parts` blocks. Each block delivers its part. If `retires`, the last one
 /// tells the progress thread that the request can go.
 SUMAC_KT_DEVICE outcome wait_block(const drequest& d, u32 part, u32 parts, bool retires = false) {
-    SUMAC_KT_SHARED outcome shared;
+    outcome& shared = block_outcome();
     request_state& state = state_of(d);
     const bool leads = block_rank() == 0;
     barrier();
