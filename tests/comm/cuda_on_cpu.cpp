@@ -26,6 +26,14 @@
 #else
 #define __atomic_thread_fence(order) (__atomic_thread_fence(order), sched_yield())
 #endif
+// With pairs, the host gets time to act on a packet before the kernel goes on.
+static const bool has_pairs = std::getenv("CUDA_ON_CPU_PAIRS");
+template <typename Word>
+static void pause_after(const Word* word) {
+    const bool ends_packet = sizeof(Word) == 8 && reinterpret_cast<std::uintptr_t>(word) % 16 == 8;
+    if (has_pairs && ends_packet) std::this_thread::sleep_for(std::chrono::milliseconds(2));
+}
+#define __atomic_store_n(to, value, order) (__atomic_store_n(to, value, order), pause_after(to))
 #define SUMAC_KT_IN_KERNEL
 #include "comm/kernels/arguments.hpp"
 #include "script.hpp"
@@ -44,7 +52,7 @@ struct emulated_block {
     sumac::detail::kt::outcome shared{};
 };
 
-const unsigned block_threads = std::getenv("CUDA_ON_CPU_PAIRS") ? 2 : 1;
+const unsigned block_threads = has_pairs ? 2 : 1;
 thread_local emulated_block* own_block;
 thread_local unsigned this_thread, this_block, all_blocks;
 

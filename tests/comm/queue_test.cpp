@@ -85,8 +85,8 @@ TEST_P(QueueTest, LetsTheHostWaitWithOrWithoutTheStream) {
         auto out = make(pattern(30, rank, when)), in = make(values(31));
         std::array<MPI_Request, 2> both{};
         std::array<MPI_Status, 2> statuses{};
-        enqueue_receive(in, MPI_ANY_TAG, &both[0]);
         enqueue_send(out, 6, &both[1]);
+        enqueue_receive(in, MPI_ANY_TAG, &both[0]);  // last, so that no later wait covers for it
         MPIX_Enqueue_start(queue);
         if (when == once_the_message_is_there)
             std::this_thread::sleep_for(std::chrono::milliseconds(20));
