@@ -1,19 +1,19 @@
 """`sumac-pyfr` beside stock PyFR, on a small generated mesh."""
 
+import ctypes
 import os
 import re
 import shutil
 import subprocess
 import sys
-import weakref
 from pathlib import Path
-from unittest.mock import Mock
 
 import box
 import numpy as np
 import pytest
 
 import sumac
+from sumac._matrix import as_matrix
 
 pytest.importorskip("pyfr")
 h5py = pytest.importorskip("h5py")
@@ -89,14 +89,23 @@ def test_the_solution_is_stock_pyfrs_with_no_libxsmm(case, expected, tmp_path, b
     check(solve(SUMAC_PYFR, case, tmp_path, backend, PYFR_XSMM_LIBRARY_PATH="absent"), expected)
 
 
-def test_an_opencl_product_lets_go_of_its_matrices_without_a_garbage_collection():
-    from sumac._pyfr.opencl import OpenclProvider
+def test_an_opencl_kernel_keeps_its_buffers_from_their_last_release(monkeypatch):
+    if "opencl:0" not in sumac.devices():
+        pytest.skip("there is no opencl device")
+    monkeypatch.setenv("PYFR_OPENCL_LIBRARY_PATH", "libOpenCL.so.1")
+    from pyfr.backends.opencl.driver import OpenCL
 
-    provider, matrix = Mock(), np.ones(1)
-    alive = weakref.ref(matrix)
-    OpenclProvider.kernel(provider, None, None, matrix, matrix)
-    del matrix
-    assert alive() is None
+    cl = OpenCL()
+    cl.set_device(cl.get_platforms()[0].get_devices()[0])
+    device = sumac._core.PyfrDevice.opencl(cl.ctx, int(cl.dev))
+    product = sumac._core.PyfrProduct(device, as_matrix([[2.0]]), 1, 0, 8, 8, 8, 0)
+    buffers = cl.mem_alloc(64), cl.mem_alloc(64)
+    product.opencl_kernel(*map(int, buffers))
+    ask, reference_count = ctypes.CDLL("libOpenCL.so.1").clGetMemObjectInfo, 0x1105
+    for buffer in buffers:
+        handle, count = ctypes.c_void_p(int(buffer)), ctypes.c_uint()
+        assert ask(handle, reference_count, ctypes.c_size_t(4), ctypes.byref(count), None) == 0
+        assert count.value == 2
 
 
 def test_two_ranks_tune_and_report_once(case, expected, tmp_path):

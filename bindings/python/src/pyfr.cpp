@@ -107,6 +107,10 @@ public:
         const auto& api = detail::loaded<detail::opencl_api>();
         api.set_value(kernel.get(), 0, sizeof b, &b);  // every kernel starts (b, ldb, c)
         api.set_value(kernel.get(), 2, sizeof c, &c);
+        // For good: NVIDIA's driver can crash on the last release of PyFR's overlapping
+        // sub-buffers.
+        const detail::vendor_call<detail::cl::object> retain(api.vendor, "clRetainMemObject");
+        for (const address buffer : {b, c}) retain(pointer_at(buffer));
         detail::vendor_call<detail::cl::object>(api.vendor, "clRetainKernel")(kernel.get());
         return nb::make_tuple(reinterpret_cast<address>(kernel.get()), global_size, local_size);
     }

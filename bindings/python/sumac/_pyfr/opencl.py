@@ -12,12 +12,6 @@ from sumac._pyfr.provider import Provider
 
 
 class Product(OpenCLKernel):
-    """Not a local class, whose closure would keep PyFR's slices until a garbage collection.
-
-    They must die before their matrices, as they do in stock PyFR: NVIDIA's driver crashes on
-    releasing overlapping sub-buffers in another order.
-    """
-
     def __init__(self, library: Any, plan: Future[_core.PyfrProduct], mats: list[Any]) -> None:
         super().__init__(mats=mats)
         self._library, self._plan = library, plan
