@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <link.h>
 
+#include <algorithm>
 #include <cstdlib>
 
 namespace sumac::detail {
@@ -27,11 +28,6 @@ std::vector<std::filesystem::path> library_folders(std::initializer_list<const c
 shared_library::shared_library(std::string title, const std::vector<std::string>& files,
                                const std::vector<std::filesystem::path>& folders)
     : title_(std::move(title)) {
-    // A second runtime beside the application's own would not know its memory or its streams.
-    for (const auto& file : files) {
-        handle_ = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NOLOAD);
-        if (handle_) return;
-    }
     std::string first_failure;
     const auto try_load = [&](const std::filesystem::path& file) {
         handle_ = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
@@ -53,6 +49,13 @@ std::filesystem::path shared_library::path() const {
     link_map* map = nullptr;
     if (dlinfo(handle_, RTLD_DI_LINKMAP, &map) != 0) throw std::runtime_error(dlerror());
     return std::filesystem::weakly_canonical(map->l_name);
+}
+
+std::vector<std::string> resident_first(std::vector<std::string> files) {
+    std::stable_partition(files.begin(), files.end(), [](const std::string& file) {
+        return dlopen(file.c_str(), RTLD_LAZY | RTLD_NOLOAD) != nullptr;
+    });
+    return files;
 }
 
 std::vector<std::filesystem::path> cuda_folders() {

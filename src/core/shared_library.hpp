@@ -10,9 +10,8 @@ namespace sumac::detail {
 /// A library loaded at run time. It is never unloaded, since objects may die after any owner.
 class shared_library {
 public:
-    /// Takes the first of `files` that the process has loaded, or else the first that is on the
-    /// loader's path or in one of `folders`. Throws std::runtime_error, naming `title`, if there is
-    /// none.
+    /// Loads the first of `files` that is on the loader's path or in one of `folders`. Throws
+    /// std::runtime_error, naming `title`, if there is none.
     shared_library(std::string title, const std::vector<std::string>& files,
                    const std::vector<std::filesystem::path>& folders = {});
 
@@ -38,6 +37,10 @@ private:
     std::string title_;
     void* handle_ = nullptr;
 };
+
+/// Puts first those that the process has loaded: a second version of a runtime would not know the
+/// application's memory or streams.
+std::vector<std::string> resident_first(std::vector<std::string> files);
 
 /// Where a CUDA or ROCm installation keeps its libraries, if they are not on the loader's path.
 std::vector<std::filesystem::path> cuda_folders();

@@ -5,9 +5,9 @@
 namespace sumac::test {
 namespace {
 
-TEST(SharedLibrary, PrefersWhatTheProcessHasLoaded) {
-    const detail::shared_library library("a part of glibc", {"libBrokenLocale.so.1", "libm.so.6"});
-    EXPECT_THAT(library.path().filename().string(), testing::StartsWith("libm"));
+TEST(SharedLibrary, CanPreferWhatTheProcessHasLoaded) {
+    EXPECT_THAT(detail::resident_first({"libBrokenLocale.so.1", "absent.so", "libc.so.6"}),
+                testing::ElementsAre("libc.so.6", "libBrokenLocale.so.1", "absent.so"));
 }
 
 }  // namespace

@@ -11,7 +11,7 @@ class HipDriver final : public Driver {
 public:
     HipDriver()
         : Driver({"the HIP runtime",
-                  {"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5"},
+                  resident_first({"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5"}),
                   rocm_folders()},
                  spelling::hip) {
         vendor_call<int*>(vendor_, "hipGetDeviceCount")(&device_count_);

@@ -19,9 +19,9 @@ protected:
         if (Gpu::get_num_devices() == 0) GTEST_SKIP() << "there is no GPU of this vendor";
     }
 
-    std::shared_ptr<Gpu> on_new_stream() const {
-        const gpu_stream<Vendor> stream{0, true};
-        return Gpu::create(0, host, std::make_shared<GpuAsyncAllocator<Vendor>>(stream.get()),
+    std::shared_ptr<Gpu> on_new_stream(int device = 0) const {
+        const gpu_stream<Vendor> stream{device, true};
+        return Gpu::create(device, host, std::make_shared<GpuAsyncAllocator<Vendor>>(stream.get()),
                            stream.get());
     }
 
@@ -146,6 +146,19 @@ TYPED_TEST(GpuExecutorTest, WorkDoesNotWaitForABusyStreamBesideIt) {
     const gate closed(*busy);
     EXPECT_TRUE(computes<double>(op, a, 1, 0, {1000}));
     EXPECT_FALSE(busy->record().is_complete());
+}
+
+TYPED_TEST(GpuExecutorTest, AnotherGpusPooledMemoryIsCopiedButIsNoOperand) {
+    if (TestFixture::Gpu::get_num_devices() < 2) GTEST_SKIP() << "there is only one GPU";
+    const array<float> far(this->on_new_stream(1), {1, 2});
+    array<float> near(this->on_new_stream(0), far);
+    EXPECT_THAT(near.to_vector(), testing::ElementsAre(1, 2));
+    const Operator<float> twice(near.get_executor(), {1, 1, {{0, 0, 2}}});
+    EXPECT_THAT(
+        [&] {
+            twice.apply({far.get_const_data(), 1, 2}, {near.get_data(), 1, 2});
+        },
+        throws<std::invalid_argument>("cannot reach"));
 }
 
 TYPED_TEST(GpuExecutorTest, RefusesAnAllocatorForAnotherStream) {
