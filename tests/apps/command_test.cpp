@@ -140,6 +140,7 @@ TEST_F(Command, StreamsABThatIsLargerThanItsMemory) {
 }
 
 TEST_F(Command, AFullDiskLeavesTheOldOutputAndNoDraft) {
+    if (is_sanitized) GTEST_SKIP() << "TSan cannot start under a limit on the size of files";
     write_hollow("big.npy", 3, 100'000);
     const auto output = folder.write("c.npy", "precious");
     const auto result = run_program(folder, "sumac", "apply a.mtx big.npy -o c.npy --device omp",
