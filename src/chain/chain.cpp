@@ -67,12 +67,9 @@ int index_of(const chain_task& task, const std::string& name) {
 
 void add_step(chain_task& task, chain_step step) {
     require(task.steps.size() < max_steps, "a chain has at most {} steps", max_steps);
-    std::set<int> written;
-    for (const auto& earlier : task.steps)
-        written.insert(earlier.writes.begin(), earlier.writes.end());
     for (const int index : step.reads) {
         const auto& one = task.fields[index];
-        require(one.what != field::kind::temporary || written.contains(index),
+        require(one.what != field::kind::temporary || one.is_written,
                 "{} reads the temporary '{}' before any step writes it", step.name, one.name);
     }
     for (const int index : step.writes) {
@@ -80,6 +77,7 @@ void add_step(chain_task& task, chain_step step) {
         require(one.what != field::kind::gathered,
                 "{} writes '{}', but a gathered array can only be read", step.name, one.name);
     }
+    for (const int index : step.writes) task.fields[index].is_written = true;
     task.steps.push_back(std::move(step));
 }
 

@@ -15,19 +15,12 @@ namespace {
 
 using namespace detail;
 
-bool is_written(const chain_task& task, std::size_t index) {
-    return std::any_of(task.steps.begin(), task.steps.end(), [&](const auto& step) {
-        return std::count(step.writes.begin(), step.writes.end(), index) > 0;
-    });
-}
-
 std::vector<chain_part> checked_partition(const std::shared_ptr<const Executor>& exec,
                                           const chain_task& task, bool fuse) {
     if (!exec) throw std::invalid_argument("a chain was given a null executor");
-    bool has_effect = false;
-    for (std::size_t index = 0; index < task.fields.size(); ++index) {
-        has_effect |= task.fields[index].what == field::kind::array && is_written(task, index);
-    }
+    const bool has_effect = std::any_of(
+        task.fields.begin(), task.fields.end(),
+        [](const field& one) { return one.what == field::kind::array && one.is_written; });
     if (!has_effect)
         throw std::invalid_argument(
             "the chain has no effect: no step writes an array that is not a temporary");
@@ -54,10 +47,10 @@ public:
 
     void bind_array(std::string_view name, const any_view& view, bool writable) {
         const auto index = find(name, field::kind::array);
-        const bool written = is_written(task_, index);
-        if (written && !writable) refuse("'{}' is written, but was given as read-only", name);
         const auto& one = task_.fields[index];
-        add_memory(name, used_part(one, view, one.variables), size_, written);
+        if (one.is_written && !writable)
+            refuse("'{}' is written, but was given as read-only", name);
+        add_memory(name, used_part(one, view, one.variables), size_, one.is_written);
         args_.data[index] = const_cast<void*>(view.data);
         args_.frame.ld[index] = view.ld;
     }
@@ -119,21 +112,11 @@ private:
     }
 
     void add_memory(std::string_view name, const any_view& view, std::size_t size, bool written) {
-        const auto bytes = footprint_of(name, view, size);
+        const used_memory added{name, footprint_of(name, view, size), written};
         if (args_.elements > 0) require_reachable(backend_, name, view.data);
-        for (const auto& other : std::span(memory_).first(count_)) {
-            if ((written || other.written) && overlap(bytes, other.bytes)) {
-                refuse("'{}' and '{}' overlap, and one of them is written", other.name, name);
-            }
-        }
-        memory_[count_++] = {name, bytes, written};
+        require_apart(added, std::span(memory_).first(count_));
+        memory_[count_++] = added;
     }
-
-    struct used_memory {
-        std::string_view name;
-        footprint bytes;
-        bool written;
-    };
 
     const chain_task& task_;
     const Backend& backend_;

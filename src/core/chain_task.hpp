@@ -20,6 +20,7 @@ struct field {
     std::string name;
     kind what;
     int points, variables, components;
+    bool is_written = false;  // by any step so far
 
     int rows() const { return points * components; }
     std::size_t values() const { return std::size_t(rows()) * variables; }

@@ -33,6 +33,14 @@ bool overlap(const footprint& b, const footprint& c) {
     return false;
 }
 
+void require_apart(const used_memory& added, std::span<const used_memory> earlier) {
+    for (const auto& other : earlier) {
+        if ((added.written || other.written) && overlap(added.bytes, other.bytes)) {
+            refuse("'{}' and '{}' overlap, and one of them is written", other.name, added.name);
+        }
+    }
+}
+
 void require_reachable(const Backend& backend, std::string_view name, const void* data) {
     if (!backend.can_reach(data)) {
         refuse("{} is in memory that {} cannot reach; copy it to an array on that executor", name,

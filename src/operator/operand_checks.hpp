@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <stdexcept>
 
 namespace sumac::detail {
@@ -33,6 +34,16 @@ footprint footprint_of(std::string_view name, const any_view& view, std::size_t 
 
 /// Exact, since two views may be different columns of one matrix.
 bool overlap(const footprint& b, const footprint& c);
+
+/// One array of a chain's call.
+struct used_memory {
+    std::string_view name;
+    footprint bytes;
+    bool written;
+};
+
+/// Throws std::invalid_argument if `added` overlaps one of `earlier`, and either is written.
+void require_apart(const used_memory& added, std::span<const used_memory> earlier);
 
 void require_reachable(const Backend& backend, std::string_view name, const void* data);
 

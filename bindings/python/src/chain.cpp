@@ -32,13 +32,8 @@ public:
     template <typename T>
     matrix_view<T> add(std::string_view name, const detail::any_view& host, bool written) {
         // The plan sees only the copies, which never overlap.
-        const original added{name, detail::footprint_of(name, host, sizeof(T)), written};
-        for (const auto& other : originals_) {
-            if ((written || other.written) && overlap(added.bytes, other.bytes)) {
-                detail::refuse("'{}' and '{}' overlap, and one of them is written", other.name,
-                               name);
-            }
-        }
+        const detail::used_memory added{name, detail::footprint_of(name, host, sizeof(T)), written};
+        require_apart(added, originals_);
         originals_.push_back(added);
 
         const std::size_t bytes = host.cols * sizeof(T);
@@ -58,14 +53,8 @@ public:
     }
 
 private:
-    struct original {
-        std::string_view name;
-        detail::footprint bytes;
-        bool written;
-    };
-
     std::shared_ptr<const Executor> exec_;
-    std::vector<original> originals_;
+    std::vector<detail::used_memory> originals_;
     std::list<array<std::byte>> memory_;
     std::vector<detail::copy_region> results_;
 };
