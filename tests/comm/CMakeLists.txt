@@ -15,7 +15,7 @@ function(add_mpi_test name ranks target)
     add_test(NAME ${name} COMMAND "${MPIEXEC_EXECUTABLE}" ${MPIEXEC_NUMPROC_FLAG} ${ranks}
              "$<TARGET_FILE:${target}>" ${test_UNPARSED_ARGUMENTS})
     set_tests_properties(${name} PROPERTIES
-        PROCESSORS 2 TIMEOUT 60 ENVIRONMENT "${mpi_environment};${test_ENVIRONMENT}")
+        PROCESSORS 2 TIMEOUT 180 ENVIRONMENT "${mpi_environment};${test_ENVIRONMENT}")
 endfunction()
 
 add_executable(sumac_mpi_tests

@@ -9,6 +9,7 @@ namespace sumac::test {
 namespace {
 
 using namespace std::chrono_literals;
+namespace kt = detail::kt;
 
 const std::vector<step> exchange_two{{call::startall, 0, 2}, {call::waitall, 0, 2}};
 
@@ -73,6 +74,18 @@ TEST_P(DrequestTest, MatchesSendsWithOneTagInTheOrderOfTheirStarts) {
     }
 }
 
+/// Leaves an idle request and its ring 20 starts short of their wraps. Getting there by starts
+/// takes the emulator a time slice for each, where it shares a core with another process.
+void skip_to_before_the_wraps(const Executor& exec, const MPIX_Drequest& request) {
+    const auto set = [&](kt::u32* on_device, kt::u32 value) {
+        exec.copy_from(exec.get_master(), 1, &value, on_device);
+    };
+    const kt::u32 ticket = (kt::peek(&request.host->taken) | (kt::capacity - 1)) - 20;
+    kt::poke(&request.host->taken, ticket);
+    set(&request.device->tickets, ticket);
+    set(&request.device->states[request.index].finished, 0xffff - 20);
+}
+
 TEST_P(DrequestTest, EchoesToItselfUntilTheRingAndTheStampsWrap) {
     if (GetParam() == "kernel_host") GTEST_SKIP() << "kernels cannot write pageable memory";
     const bool reaches = in_kernel || exec->get_master()->memory_accessible(exec);
@@ -82,9 +95,11 @@ TEST_P(DrequestTest, EchoesToItselfUntilTheRingAndTheStampsWrap) {
     receive(in, rank, 0);
     program->outgoing = reinterpret_cast<long long*>(out.get_data());
     program->incoming = reinterpret_cast<long long*>(in.get_data());
-    const bool at_length = rank == 0 && size == 2 && GetParam() == "kernel_device";
     if (rank == 0) {
-        EXPECT_EQ(run({{call::echo, 0, at_length ? 33000 : 50}})[0].error, MPI_SUCCESS);
+        if (in_kernel) {
+            for (const int i : {0, 1}) skip_to_before_the_wraps(*exec, program->requests[i]);
+        }
+        EXPECT_EQ(run({{call::echo, 0, 50}})[0].error, MPI_SUCCESS);
     }
     MPI_Request barrier = MPI_REQUEST_NULL;
     MPI_Ibarrier(comm, &barrier);
@@ -340,7 +355,6 @@ TEST_P(DrequestTest, CompletesWhileTheHostLaunchesAllocatesAndFrees) {
 }
 
 TEST(Ring, HoldsAStartBackUntilItsPlaceIsFree) {
-    namespace kt = detail::kt;
     const auto device = std::make_unique<kt::device_tables>();
     const auto host = std::make_unique<kt::host_tables>();
     device->tickets = kt::capacity;
