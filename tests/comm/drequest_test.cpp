@@ -96,9 +96,10 @@ TEST_P(DrequestTest, EchoesToItselfUntilTheRingAndTheStampsWrap) {
     program->outgoing = reinterpret_cast<long long*>(out.get_data());
     program->incoming = reinterpret_cast<long long*>(in.get_data());
     if (rank == 0) {
-        if (in_kernel) {
-            for (const int i : {0, 1}) skip_to_before_the_wraps(*exec, program->requests[i]);
-        }
+        EXPECT_EQ(run({{call::echo, 0, 50}})[0].error, MPI_SUCCESS);
+    }
+    if (rank == 0 && in_kernel) {  // onto the packets that those rounds left
+        for (const int i : {0, 1}) skip_to_before_the_wraps(*exec, program->requests[i]);
         EXPECT_EQ(run({{call::echo, 0, 50}})[0].error, MPI_SUCCESS);
     }
     MPI_Request barrier = MPI_REQUEST_NULL;
