@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <optional>
 #include <set>
 
 namespace sumac::detail {
@@ -80,23 +81,51 @@ int tile_bytes(std::size_t used_rows) {
     return static_cast<int>(std::clamp<std::size_t>(room / 128 * 128, 256, 2048));
 }
 
-/// For a sparse A, one narrow strip of a block at a time, through all rows in straight-line code.
-/// Measured on Sapphire Rapids, where it wins up to the sizes below; the tuner also tries it
-/// beyond.
-void add_strips_outside(const product& task, instruction_set isa,
-                        std::vector<kernel_choice>& choices) {
-    const auto nnz = static_cast<double>(task.a.nnz());
-    const double density = nnz / std::max(1.0, 1.0 * task.a.rows * task.a.cols);
-    if (nnz > 10'000) return;
+kernel_spec narrow_strips(register_tile tile, bool outside) {
+    return {"generated", {{"rows", tile.rows}, {"vectors", tile.vectors}, {"outside", outside}}};
+}
+
+/// Blocks in straight-line code on narrow strips, which leave many registers for constants and B.
+/// These win where they were measured to, on Zen 3 and Sapphire Rapids.
+std::optional<kernel_choice> straight_block(const csr_matrix& a, std::size_t row_bytes,
+                                            instruction_set isa) {
+    const auto nnz = static_cast<double>(a.nnz());
+    const double density = nnz / std::max(1.0, 1.0 * a.rows * a.cols);
     const bool avx512 = isa == instruction_set::avx512;
-    const bool wins = avx512 && (density < 0.1 || (nnz < 2000 && density < 0.6));
-    const int best_rows = density < 0.1 || !avx512 ? 6 : 8;
-    for (const int rows : {3, 4, 6, 8, 14}) {
-        const register_tile tile{rows, avx512 ? 1 : 2};
-        if (!tile.fits(isa)) continue;
-        choices.insert(choices.begin() + (wins && rows == best_rows ? 0 : 1),
-                       {{"generated", {{"rows", rows}, {"vectors", tile.vectors}, {"outside", 1}}},
-                        "A is sparse, so one strip of B stays in the L1 cache for all its rows"});
+    const bool is_dense = density >= 0.6, is_tiny = nnz < 300;
+    const double most = !avx512 || is_dense ? 1000 : density < 0.1 ? 10'000 : 2000;
+    // Rows that are a large power of two apart leave a strip few of the cache's sets.
+    const bool conflicts =
+        row_bytes % 512 == 0 && static_cast<double>((a.rows + a.cols) * row_bytes) > l1_bytes;
+    const bool repeats = row_bytes > 4U * vector_bytes(isa);
+    if (nnz > most || conflicts || (is_dense && !is_tiny && !repeats)) return {};
+    if (nnz <= 3 * a.rows && (is_tiny || !avx512)) {
+        return {{narrow_strips({2, 2}, true), "A's rows are short, so stores set the pace"}};
+    }
+    // A dense A has a constant to load for each FMA, unless a strip has two vectors.
+    const register_tile tile = !avx512      ? register_tile{4, 2}
+                               : is_dense   ? register_tile{is_tiny ? 6 : 8, 2}
+                               : nnz > 3000 ? register_tile{12, 1}
+                                            : register_tile{8, 1};
+    if (nnz > 3000 || (is_dense && !is_tiny)) {
+        return {
+            {narrow_strips(tile, false), "the code for each group of rows is short, and repeats"}};
+    }
+    return {{narrow_strips(tile, true).with("loops", !avx512 && nnz > most_without_loops(isa)),
+             "one strip of B stays in the L1 cache for all rows of A"}};
+}
+
+/// The others of that kind, for the tuner.
+void add_straight_blocks(const csr_matrix& a, instruction_set isa,
+                         std::vector<kernel_choice>& choices) {
+    if (a.nnz() > 10'000) return;
+    for (const int rows : {1, 2, 3, 4, 6, 8, 12}) {
+        for (const int vectors : {1, 2, 3}) {
+            const register_tile tile{rows, vectors};
+            if (!tile.fits(isa) || tile.sums() > 18) continue;
+            choices.push_back({narrow_strips(tile, true)});
+            if (tile.sums() >= 8) choices.push_back({narrow_strips(tile, false)});
+        }
     }
 }
 
@@ -150,7 +179,10 @@ std::vector<kernel_choice> rank_generated(const product& task, instruction_set i
     std::vector<kernel_choice> choices;
     choices.reserve(ranked.size());
     for (auto& entry : ranked) choices.push_back(std::move(entry.second));
-    if (for_blocks) add_strips_outside(task, isa, choices);
+    if (!for_blocks) return choices;
+    if (auto straight = straight_block(task.a, row_bytes, isa))
+        choices.insert(choices.begin(), std::move(*straight));
+    add_straight_blocks(task.a, isa, choices);
     return choices;
 }
 

@@ -99,7 +99,8 @@ routine_recipe recipe_of(const product& task, const kernel_spec& spec, instructi
             {spec["rows"], spec["vectors"]},
             schedule_groups(task.a, spec["rows"], spec["loops"] != 0),
             spec["flat"] != 0,
-            spec["outside"] != 0};
+            spec["outside"] != 0,
+            spec["claim"] != 0};
 }
 
 std::unique_ptr<Kernel> build_generated(const product& task, const kernel_spec& spec,

@@ -16,8 +16,9 @@ general_routine generate_strips(const routine_recipe& recipe) {
     for (const auto& group : recipe.groups) {
         code->before_loop({&group, 1});
         code->mov(r10, rcx);
-        emit_repeat(*code, r10, {rsi, rdx}, bytes,
-                    [&] { code->emit_strip(group, {recipe.tile.vectors}); });
+        emit_repeat(*code, r10, {rsi, rdx}, bytes, [&] {
+            code->emit_strip({&group, 1}, {recipe.tile.vectors});
+        });
         code->sub(rsi, r11);
         code->sub(rdx, r11);
     }
@@ -27,7 +28,7 @@ general_routine generate_strips(const routine_recipe& recipe) {
 general_routine generate_edge(const routine_recipe& recipe) {
     const auto code = begin_routine(recipe, general_b, general_c);
     code->set_mask(rcx);
-    for (const auto& group : recipe.groups) code->emit_strip(group, {1, 0, true});
+    code->emit_strip(recipe.groups, {1, 0, true});
     return finish_routine<general_routine>(code);
 }
 
@@ -40,6 +41,7 @@ block_code generate_block(const routine_recipe& recipe, const block_shape& shape
     const auto size = size_of(recipe.task.type);
     const auto code = begin_routine(recipe, {rsi, Xbyak::Reg64(), shape.ldb * size},
                                     {rdx, Xbyak::Reg64(), shape.ldc * size});
+    code->claims_c = recipe.claims_c;
     const int width = vector_bytes(recipe.isa);
     const int bytes = static_cast<int>(shape.n * size);
     // AVX-512 masks the last vector of the last strip; AVX2 has a register for a mask only in a
@@ -62,16 +64,14 @@ block_code generate_block(const routine_recipe& recipe, const block_shape& shape
             const int alike = (done < wider ? wider : strips - (cut && !cut_apart ? 1 : 0)) - done;
             const int count = recipe.flat || columns.masked ? 1 : alike;
             emit_strips(*code, groups, count, {rsi, rdx}, std::size_t(columns.vectors) * width,
-                        [&] {
-                            for (const auto& group : groups) code->emit_strip(group, columns);
-                        });
+                        [&] { code->emit_strip(groups, columns); });
             done += count;
             at += count * columns.vectors * width;
         }
     }
     if (cut_apart) {
         code->set_mask(r8);
-        for (const auto& group : recipe.groups) code->emit_strip(group, {1, vectors * width, true});
+        code->emit_strip(recipe.groups, {1, vectors * width, true});
     }
     return finish_routine<block_code>(code);
 }

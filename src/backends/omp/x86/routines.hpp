@@ -22,6 +22,8 @@ struct routine_recipe {
     /// Whether a block goes through the strips in the outer loop instead. That keeps one strip of
     /// a large B in the L1 cache for all groups.
     bool strips_outside;
+    /// Whether a block prefetches C, so that stores that miss the L1 cache do not queue up.
+    bool claims_c;
 };
 
 /// Machine code with its constants. Pitches count bytes.

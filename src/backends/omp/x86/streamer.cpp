@@ -69,9 +69,10 @@ void streamer::generate(const routine_recipe& recipe, bool non_temporal) {
     const auto copy = [&](std::size_t i) {
         prefetch(next_b, b_offsets + (b_rows_.size() * strips_ + i + b_lead_) * offset_bytes);
         code.mov(rax, ptr[b_offsets + i * offset_bytes]);
+        const auto scratch = code.scratch_vector();
         for (std::size_t at = 0; at < strip_bytes_; at += vector_bytes(recipe.isa)) {
-            code.vmovups(code.scratch_vector(), ptr[next_b + rax + at]);
-            code.vmovaps(ptr[next_buffer + (i * strip_bytes_ + at)], code.scratch_vector());
+            code.vmovups(scratch, ptr[next_b + rax + at]);
+            code.vmovaps(ptr[next_buffer + (i * strip_bytes_ + at)], scratch);
         }
     };
 
@@ -86,7 +87,7 @@ void streamer::generate(const routine_recipe& recipe, bool non_temporal) {
         copied += copies;
         emit_strips(code, {&group, 1}, strips_, {rsi, rdx}, strip_bytes_, [&] {
             double done = 0;
-            code.emit_strip(group, {recipe.tile.vectors}, [&](double fraction) {
+            code.emit_strip({&group, 1}, {recipe.tile.vectors}, [&](double fraction) {
                 for (auto i = share(copies, done); i < share(copies, fraction); ++i) copy(i);
                 for (auto i = share(fetches, done); i < share(fetches, fraction); ++i) {
                     prefetch(tile_c, c_offsets + (i + c_lead_) * offset_bytes);

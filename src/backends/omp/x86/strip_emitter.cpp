@@ -28,7 +28,7 @@ strip_emitter::strip_emitter(const product& task, instruction_set isa, register_
       b_registers_(tile.b_registers(isa)),
       b_(std::move(b)),
       c_(std::move(c)),
-      held_(tile.constant_registers(isa)) {}
+      spare_(vector_registers(isa) - tile.sums()) {}
 
 Ymm strip_emitter::vector(int index) const {
     return isa_ == instruction_set::avx512 ? Xbyak::Zmm(index) : Ymm(index);
@@ -73,36 +73,34 @@ void strip_emitter::broadcast(const Ymm& to, const RegExp& from) {
     f32_ ? vbroadcastss(to, ptr[from]) : vbroadcastsd(to, ptr[from]);
 }
 
-/// Keeps the constants that were used last in registers.
-Ymm strip_emitter::constant(double value) {
-    auto slot =
-        std::find_if(held_.begin(), held_.end(), [&](auto& held) { return held.value == value; });
-    if (slot == held_.end()) {
-        slot = std::min_element(held_.begin(), held_.end(),
-                                [](auto& x, auto& y) { return x.last_use < y.last_use; });
-        const auto [pooled, is_new] = pooled_.try_emplace(value);
-        if (is_new) pooled->second = append_value(value);
-        broadcast(constant_vector(static_cast<int>(slot - held_.begin())), rdi + pooled->second);
-    }
-    *slot = {value, ++clock_};
-    return constant_vector(static_cast<int>(slot - held_.begin()));
+/// Its place in the pool, which also names it to `spare_`.
+int strip_emitter::constant(double value) {
+    const auto [pooled, is_new] = pooled_.try_emplace(value);
+    if (is_new) pooled->second = append_value(value);
+    return pooled->second;
 }
 
-void strip_emitter::forget_constants() { std::fill(held_.begin(), held_.end(), held_constant{}); }
+Ymm strip_emitter::fetch_constant(int constant, const spare_registers::place& place) {
+    const auto to = spare(place.slot.value());
+    if (place.needs_load) broadcast(to, rdi + constant);
+    return to;
+}
 
 void strip_emitter::before_loop(std::span<const scheduled_group> groups) {
+    const std::size_t room = tile_.constant_registers(isa_);
     std::set<double> needed;
-    if (beta_ != 0 && beta_ != 1) needed.insert(beta_);
+    if (scales_c()) needed.insert(beta_);
     for (const auto& group : groups) {
-        for (std::size_t i = 0; i < group.values.size() && needed.size() <= held_.size(); ++i) {
+        for (std::size_t i = 0; i < group.values.size() && needed.size() <= room; ++i) {
             if (group.values[i] != 0) needed.insert(std::abs(group.values[i]));
         }
-        if (!group.looped.empty() || needed.size() > held_.size()) return forget_constants();
+        if (!group.looped.empty() || needed.size() > room) return spare_.clear();
     }
-    for (auto& held : held_) {
-        if (needed.contains(held.value)) held.last_use = ++clock_;
-    }
-    for (const double value : needed) constant(value);
+    std::vector<int> constants;
+    constants.reserve(needed.size());
+    for (const double value : needed) constants.push_back(constant(value));
+    const auto places = spare_.pin(constants);
+    for (std::size_t i = 0; i < places.size(); ++i) fetch_constant(constants[i], places[i]);
 }
 
 void strip_emitter::set_mask(const Xbyak::Reg64& bytes) {
@@ -113,8 +111,9 @@ void strip_emitter::set_mask(const Xbyak::Reg64& bytes) {
     lea(rax, ptr[rdi + (append(ramp.data(), ramp.size()) + width)]);
     sub(rax, bytes);
     if (isa_ == instruction_set::avx2) return vmovups(avx2_mask(), ptr[rax]);
-    vmovups(b_vector(0), ptr[rax]);
-    f32_ ? vptestmd(k1, b_vector(0), b_vector(0)) : vptestmq(k1, b_vector(0), b_vector(0));
+    const auto window = scratch_vector();
+    vmovups(window, ptr[rax]);
+    f32_ ? vptestmd(k1, window, window) : vptestmq(k1, window, window);
 }
 
 void strip_emitter::load(const Ymm& to, const RegExp& row, strip columns, int v) {
@@ -140,31 +139,79 @@ void strip_emitter::zero(const Ymm& target) {
 void strip_emitter::multiply_add(int row, int v, const Ymm& factor, const Xbyak::Operand& b,
                                  bool negated) {
     const auto to = sum(row, v);
-    if (!std::exchange(started_[row * tile_.vectors + v], 1)) {
-        if (!negated) return f32_ ? vmulps(to, factor, b) : vmulpd(to, factor, b);
-        zero(to);
+    auto& state = sums_[row * tile_.vectors + v];
+    const auto before = std::exchange(state, sum_state::plain);
+    if (before == sum_state::empty) {
+        if (negated) state = sum_state::opposite;
+        return f32_ ? vmulps(to, factor, b) : vmulpd(to, factor, b);
+    }
+    if (before == sum_state::opposite) {
+        if (negated) return f32_ ? vfnmsub231ps(to, factor, b) : vfnmsub231pd(to, factor, b);
+        return f32_ ? vfmsub231ps(to, factor, b) : vfmsub231pd(to, factor, b);
     }
     if (negated) return f32_ ? vfnmadd231ps(to, factor, b) : vfnmadd231pd(to, factor, b);
     f32_ ? vfmadd231ps(to, factor, b) : vfmadd231pd(to, factor, b);
 }
 
+/// Calls `visit(row, v, value)`, in an order that needs few registers.
+template <typename Visit>
+void strip_emitter::for_each_term(const scheduled_group& group, strip columns, int column,
+                                  const Visit& visit) const {
+    const int rows = static_cast<int>(group.rows.size());
+    for (int i = 0; i < rows * columns.vectors; ++i) {
+        const int row = b_registers_ == 1 ? i % rows : i / columns.vectors;
+        const int v = b_registers_ == 1 ? i / rows : i % columns.vectors;
+        if (const double value = group.value(column, row); value != 0) visit(row, v, value);
+    }
+}
+
+void strip_emitter::plan_registers(std::span<const scheduled_group> groups, strip columns) {
+    std::vector<spare_registers::factors<int>> instructions;
+    for (const auto& group : groups) {
+        if (scales_c()) {
+            instructions.insert(instructions.end(), group.rows.size() * columns.vectors,
+                                {constant(beta_)});
+        }
+        for (const int column : group.straight) {
+            for_each_term(group, columns, column, [&](int /*row*/, int v, double value) {
+                const int b = group.columns[column] * columns.vectors + v;
+                instructions.push_back({constant(std::abs(value)), -1 - b});
+            });
+        }
+    }
+    spare_.expect(instructions);
+}
+
 void strip_emitter::start_sums(const scheduled_group& group, strip columns) {
-    started_.assign(tile_.sums(), beta_ != 0 ? 1 : 0);
+    sums_.assign(tile_.sums(), beta_ != 0 ? sum_state::plain : sum_state::empty);
+    for (int row = 0; claims_c && beta_ == 0 && row < std::ssize(group.rows); ++row) {
+        const auto address = row_address(c_, group.rows[row]) + columns.offset;
+        for (int at = 0; at < columns.vectors * vector_bytes(isa_); at += cache_line_bytes)
+            prefetchw(ptr[address + at]);
+    }
     for (int row = 0; beta_ != 0 && row < std::ssize(group.rows); ++row) {
         const auto address = row_address(c_, group.rows[row]);
         for (int v = 0; v < columns.vectors; ++v) {
             const auto to = sum(row, v);
             load(to, address, columns, v);
-            if (beta_ != 1)
-                f32_ ? vmulps(to, to, constant(beta_)) : vmulpd(to, to, constant(beta_));
+            if (!scales_c()) continue;
+            const auto factor = fetch_constant(constant(beta_), spare_.next({}).constant);
+            f32_ ? vmulps(to, to, factor) : vmulpd(to, to, factor);
         }
     }
 }
 
-void strip_emitter::zero_unstarted_sums(const scheduled_group& group, strip columns) {
+void strip_emitter::settle_sums(const scheduled_group& group, strip columns) {
     for (int row = 0; row < std::ssize(group.rows); ++row) {
         for (int v = 0; v < columns.vectors; ++v) {
-            if (!std::exchange(started_[row * tile_.vectors + v], 1)) zero(sum(row, v));
+            const auto to = sum(row, v);
+            const auto before = std::exchange(sums_[row * tile_.vectors + v], sum_state::plain);
+            if (before == sum_state::empty) zero(to);
+            if (before == sum_state::opposite) {
+                const auto nothing = scratch_vector();
+                zero(nothing);
+                f32_ ? vsubps(to, nothing, to) : vsubpd(to, nothing, to);
+            }
         }
     }
 }
@@ -174,8 +221,10 @@ void strip_emitter::emit_loop(const scheduled_group& group, strip columns, int f
     const int value_bytes = f32_ ? 4 : 8;
     const int step = rows * value_bytes + 8;
     const RegExp record = rdi + rbx + (loop_table(group) + (first + count) * step);
-    zero_unstarted_sums(group, columns);
-    forget_constants();
+    settle_sums(group, columns);
+    spare_.clear();
+    const auto b_vector = [&](int v) { return spare(v); };
+    const auto constant_vector = [&](int row) { return spare(b_registers_ + row); };
 
     Xbyak::Label top;
     mov(rbx, static_cast<std::uint64_t>(-std::int64_t{count} * step));
@@ -204,36 +253,30 @@ void strip_emitter::emit_loop(const scheduled_group& group, strip columns, int f
 
 void strip_emitter::emit_column(const scheduled_group& group, strip columns, int column) {
     const auto address = row_address(b_, group.columns[column]);
-    const auto for_each_entry = [&](const auto& visit) {
-        for (int row = 0; row < std::ssize(group.rows); ++row) {
-            const double value = group.value(column, row);
-            if (value != 0) visit(row, constant(std::abs(value)), value < 0);
+    for_each_term(group, columns, column, [&](int row, int v, double value) {
+        const bool is_whole = !columns.masked || v + 1 < columns.vectors;
+        const auto places = spare_.next({isa_ == instruction_set::avx512, is_whole});
+        const auto b = places.b.value();
+        const int factor = constant(std::abs(value));
+        if (b.needs_load) load(spare(b.slot.value()), address, columns, v);
+        if (!places.constant.slot) {
+            return multiply_add(row, v, spare(b.slot.value()), ptr_b[rdi + factor], value < 0);
         }
-    };
-    if (group.non_zeros(column) == 1 && !columns.masked) {
-        for_each_entry([&](int row, const Ymm& factor, bool negated) {
-            for (int v = 0; v < columns.vectors; ++v) {
-                const auto b = ptr[address + (columns.offset + v * vector_bytes(isa_))];
-                multiply_add(row, v, factor, b, negated);
-            }
-        });
-    } else if (b_registers_ == 1) {
-        for (int v = 0; v < columns.vectors; ++v) {
-            load(b_vector(0), address, columns, v);
-            for_each_entry([&](int row, const Ymm& factor, bool negated) {
-                multiply_add(row, v, factor, b_vector(0), negated);
-            });
-        }
-    } else {
-        for (int v = 0; v < columns.vectors; ++v) load(b_vector(v), address, columns, v);
-        for_each_entry([&](int row, const Ymm& factor, bool negated) {
-            for (int v = 0; v < columns.vectors; ++v)
-                multiply_add(row, v, factor, b_vector(v), negated);
-        });
-    }
+        const auto held = fetch_constant(factor, places.constant);
+        if (b.slot) return multiply_add(row, v, held, spare(*b.slot), value < 0);
+        multiply_add(row, v, held, ptr[address + (columns.offset + v * vector_bytes(isa_))],
+                     value < 0);
+    });
 }
 
-void strip_emitter::emit_strip(const scheduled_group& group, strip columns,
+void strip_emitter::emit_strip(std::span<const scheduled_group> groups, strip columns,
+                               const std::function<void(double)>& between) {
+    plan_registers(groups, columns);
+    for (const auto& group : groups) emit_group(group, columns, between);
+    spare_.unpin();
+}
+
+void strip_emitter::emit_group(const scheduled_group& group, strip columns,
                                const std::function<void(double)>& between) {
     const auto total = static_cast<double>(group.multiplications() + 1);
     double done = 0;
@@ -254,7 +297,7 @@ void strip_emitter::emit_strip(const scheduled_group& group, strip columns,
         emit_column(group, columns, column);
     }
     advance(1);
-    zero_unstarted_sums(group, columns);
+    settle_sums(group, columns);
     for (int row = 0; row < std::ssize(group.rows); ++row) {
         const auto address = row_address(c_, group.rows[row]);
         for (int v = 0; v < columns.vectors; ++v) store(address, columns, v, sum(row, v));

@@ -34,7 +34,7 @@ public:
                                         const kernel_spec& best) const override {
         if (best.family != "generated") return {};
         if (is_for_blocks(task)) {
-            return {best.with("loops", !best["loops"]),
+            return {best.with("loops", !best["loops"]), best.with("outside", !best["outside"]),
                     best.with("flat", !best["flat"] && task.a.nnz() < 1000),
                     best.with("vectors", best["vectors"] + 1),
                     best.with("vectors", best["vectors"] - 1)};
