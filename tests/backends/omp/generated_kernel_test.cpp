@@ -51,7 +51,10 @@ TEST_P(GeneratedKernel, IsRightWhenItBypassesTheCache) {
     const auto a = random_matrix<double>(7, 2, 0.6, 1);
     const std::size_t n = (this_cpu().last_cache_bytes / (7 * sizeof(double)) / 64 + 9) * 64;
     const auto spec = kernel_spec::parse("generated rows=3 vectors=2 tile=512 lead=2 bypass=1");
-    EXPECT_TRUE(kernel_computes<double>(exec, a, 0, *spec, {{n - 5, 0, 5, 0, 3}}));
+    for (const int staged : {0, 1}) {
+        EXPECT_TRUE(kernel_computes<double>(exec, a, 0, spec->with("staged", staged),
+                                            {{n - 5, 0, 5, 0, 3}}));
+    }
 }
 
 TEST_P(GeneratedKernel, EveryCandidateIsRight) {

@@ -75,11 +75,28 @@ double cycles(const product& task, instruction_set isa, const schedule_counts& c
     return std::cbrt(sum) * for_width * for_height;
 }
 
-/// Wide enough for long runs in memory, and narrow enough for both buffers to stay in the cache.
-int tile_bytes(std::size_t used_rows) {
-    const auto room = this_cpu().l2_bytes / 4 / std::max<std::size_t>(used_rows, 1);
-    return static_cast<int>(std::clamp<std::size_t>(room / 128 * 128, 256, 2048));
-}
+/// How to stream, as measured on Zen 3 for AMD's processors and on Sapphire Rapids for the others.
+struct stream_settings {
+    stream_settings(const product& task, instruction_set isa, std::size_t used_rows) {
+        // Wide enough for long runs in memory, and narrow enough for both buffers to stay cached.
+        const auto room = this_cpu().l2_bytes / 4 / std::max<std::size_t>(used_rows, 1);
+        tile = static_cast<int>(std::clamp<std::size_t>(room / 128 * 128, 256, 2048));
+        const bool memory_sets_the_pace = task.a.nnz() < 10 * (used_rows + task.a.rows);
+        several_ways = isa == instruction_set::avx512 && memory_sets_the_pace;
+        if (!__builtin_cpu_is("amd")) return;
+        // The hardware follows this many rows by itself, and then the buffers fit the L1 cache.
+        if (used_rows <= 12) tile = 512;
+        several_ways = true;
+        staged = task.beta == 0;
+        in_single_lines = isa == instruction_set::avx2;
+    }
+
+    int tile;
+    bool several_ways;
+    bool staged = false;
+    /// Narrow strips in straight-line code, which spread the traffic finely among the FMAs.
+    bool in_single_lines = false;
+};
 
 kernel_spec narrow_strips(register_tile tile, bool outside) {
     return {"generated", {{"rows", tile.rows}, {"vectors", tile.vectors}, {"outside", outside}}};
@@ -134,21 +151,20 @@ void add_straight_blocks(const csr_matrix& a, instruction_set isa,
 std::vector<kernel_choice> rank_generated(const product& task, instruction_set isa) {
     const bool for_blocks = is_for_blocks(task);
     const auto used_rows = used_columns(task.a).size();
-    const int tile = tile_bytes(used_rows);
-    const auto row_bytes = for_blocks ? task.columns * size_of(task.type) : tile;
+    const stream_settings stream(task, isa, used_rows);
+    const auto row_bytes = for_blocks ? task.columns * size_of(task.type) : stream.tile;
     const int vectors = static_cast<int>(ceil_div<std::size_t>(row_bytes, vector_bytes(isa)));
     // Non-temporal stores must fill whole cache lines.
     const int multiple = for_blocks ? 1 : static_cast<int>(cache_line_bytes) / vector_bytes(isa);
-    const bool loops = task.a.nnz() > most_without_loops(isa);
-    // Sapphire Rapids reads faster from several rows at once, while memory sets the pace.
-    const bool several_ways =
-        isa == instruction_set::avx512 && task.a.nnz() < 10 * (used_rows + task.a.rows);
+    const bool narrow = !for_blocks && stream.in_single_lines;
+    const bool loops = !narrow && task.a.nnz() > most_without_loops(isa);
     const bool huge = task.a.nnz() > 200'000;
 
     std::vector<std::pair<double, kernel_choice>> ranked;
     for (const int rows : {1, 2, 3, 4, 5, 6, 7, 8, 9, 12}) {
         if ((rows > task.a.rows && rows > 1) || (huge && rows != 1 && rows != 6)) continue;
-        register_tile wide{rows, std::clamp(round_up(vectors, multiple), 2, 12)};
+        if (narrow && rows > 4) break;
+        register_tile wide{rows, std::clamp(round_up(vectors, multiple), 2, narrow ? 2 : 12)};
         while (wide.vectors >= 2 && !wide.fits(isa)) wide.vectors -= multiple;
         if (!wide.fits(isa)) continue;
         // No wider than an even split of the row needs; the rest hold constants.
@@ -164,9 +180,10 @@ std::vector<kernel_choice> rank_generated(const product& task, instruction_set i
             ranked.push_back(
                 {cost,
                  {for_blocks ? spec
-                             : spec.with("tile", tile)
+                             : spec.with("tile", stream.tile)
                                    .with("lead", 1)
-                                   .with("ways", several_ways ? 4 : 0)
+                                   .with("staged", stream.staged)
+                                   .with("ways", stream.several_ways ? 4 : 0)
                                    .with("bypass", task.beta == 0),
                   fmt::format("in groups of {} rows each load of B feeds {:.1f} FMAs, for an "
                               "estimated {:.0f} cycles a vector",

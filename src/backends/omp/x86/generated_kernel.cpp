@@ -33,9 +33,15 @@ public:
         if (spec["tile"] == 0 || is_for_blocks(task)) return;
         const stream_shape shape{std::size_t(spec["tile"]), std::size_t(spec["lead"]) << 10,
                                  std::size_t(std::max(spec["ways"], 1))};
-        cached_.emplace(recipe, shape, false);
-        if (cached_->scratch_bytes() > scratch_pool::buffer_bytes) cached_.reset();
-        if (cached_ && spec["bypass"] && task.beta == 0) bypassing_.emplace(recipe, shape, true);
+        const auto if_it_fits = [&](c_stores stores) -> std::optional<streamer> {
+            streamer made(recipe, shape, stores);
+            if (made.scratch_bytes() > scratch_pool::buffer_bytes) return {};
+            return made;
+        };
+        cached_ = if_it_fits(c_stores::cached);
+        if (cached_ && spec["bypass"] && task.beta == 0) {
+            bypassing_ = if_it_fits(spec["staged"] ? c_stores::staged : c_stores::non_temporal);
+        }
     }
 
     void launch(const operands& args) const override {

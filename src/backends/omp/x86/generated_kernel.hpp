@@ -15,6 +15,7 @@
 //   lead           KiB of traffic between a prefetch and its use
 //   ways           rows that are prefetched side by side; 0 means 1
 //   bypass         1 to write a C that is larger than the cache with non-temporal stores
+//   staged         1 to send those through a stage, one row at a time
 namespace sumac::detail {
 
 inline bool is_for_blocks(const product& task) {

@@ -29,6 +29,16 @@ struct stream_shape {
     std::size_t ways;
 };
 
+enum class c_stores {
+    /// Through the cache, after a prefetch.
+    cached,
+    non_temporal,
+    /// A group's rows go to a stage, and from there past the cache while the next group is
+    /// multiplied, one row at a time. On Zen 3, loads stall behind non-temporal stores that take
+    /// turns among rows a multiple of 4 KiB apart, and each line then takes three times as long.
+    staged,
+};
+
 /// The product for operands that are not in the cache. While its code multiplies one tile of B from
 /// a buffer, it copies the next into a second buffer and prefetches a little further ahead, spread
 /// evenly among the FMAs.
@@ -38,8 +48,8 @@ struct stream_shape {
 /// one row at a time, which is three times as fast as going down a strip.
 class streamer {
 public:
-    /// With `non_temporal`, every row of C must be aligned to a cache line.
-    streamer(const routine_recipe& recipe, const stream_shape& shape, bool non_temporal);
+    /// Unless the stores are `cached`, beta must be 0 and every row of C aligned to a cache line.
+    streamer(const routine_recipe& recipe, const stream_shape& shape, c_stores stores);
 
     std::size_t tile_bytes() const { return strips_ * strip_bytes_; }
     std::size_t scratch_bytes() const;
@@ -55,21 +65,29 @@ private:
         void* next_buffer;
         const std::size_t* b_offsets;
         const std::size_t* c_offsets;
+        void* c;
+        /// Where the first group sends what the last group of the tile before left in `staged`.
+        void* previous_c;
+        const void* staged;
     };
 
     std::size_t buffer_bytes() const { return b_rows_.size() * tile_bytes(); }
+    std::size_t stage_bytes() const { return stage_rows_ * tile_bytes(); }
     std::size_t* write_offsets(std::size_t* to, const std::vector<int>& rows, std::size_t pitch,
                                std::size_t lead, std::size_t ways = 1) const;
-    void generate(const routine_recipe& recipe, bool non_temporal);
+    void generate(const routine_recipe& recipe, c_stores stores);
 
     std::size_t strip_bytes_;
     std::size_t strips_;  // in a tile
     std::vector<int> b_rows_;
-    std::vector<int> c_rows_;  // in the order of the groups; empty if C is not prefetched
+    std::vector<int> c_rows_;  // in the order in which they are prefetched, or leave the stage
+    std::size_t stage_rows_ = 0;
+    std::size_t last_staged_rows_ = 0;  // of the last group, which come first in `c_rows_`
+    bool stages_swap_ = false;          // from one tile to the next
     std::size_t ways_;
     std::size_t b_lead_;  // in strips
     std::size_t c_lead_;
-    /// (this tile's buffer, c, the cursor, unused, pitch of C)
+    /// (this tile's buffer, c or a stage, the cursor, unused, pitch of C)
     routine<const void*, void*, const cursor*, std::size_t, std::size_t> code_;
 };
 

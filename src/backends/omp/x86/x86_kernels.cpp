@@ -39,9 +39,13 @@ public:
                     best.with("vectors", best["vectors"] + 1),
                     best.with("vectors", best["vectors"] - 1)};
         }
-        return {best.with("tile", 2 * best["tile"]), best.with("tile", best["tile"] / 2),
+        return {best.with("tile", 2 * best["tile"]),
+                best.with("tile", best["tile"] / 2),
                 best.with("bypass", task.beta == 0 && !best["bypass"]),
-                best.with("ways", best["ways"] > 1 ? 0 : 4), best.with("lead", 4 * best["lead"])};
+                best.with("staged", best["bypass"] && !best["staged"]),
+                best.with("ways", best["ways"] > 1 ? 0 : 4),
+                best.with("rows", best["rows"] + 2),
+                best.with("lead", 4 * best["lead"])};
     }
 
     std::unique_ptr<Kernel> build(const product& task, const kernel_spec& spec) const override {
