@@ -28,6 +28,7 @@ protected:
                                 {"loops", below(2)},
                                 {"flat", below(2)},
                                 {"outside", below(2)},
+                                {"claim", below(2)},
                                 {"tile", 128 * below(9)},
                                 {"ways", below(6)},
                                 {"lead", below(5)}}};

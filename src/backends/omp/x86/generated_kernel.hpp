@@ -11,6 +11,7 @@
 //   loops          1 to run nearly full columns as a loop over tables
 //   flat           1 for a block with no loop over its strips
 //   outside        1 for a block that finishes one strip of all rows before the next
+//   claim          1 for a block that prefetches C, if beta is 0
 //   tile           bytes of each row that stream through the buffer at once; 0 for no buffer
 //   lead           KiB of traffic between a prefetch and its use
 //   ways           rows that are prefetched side by side; 0 means 1

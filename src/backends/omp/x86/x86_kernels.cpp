@@ -34,7 +34,9 @@ public:
                                         const kernel_spec& best) const override {
         if (best.family != "generated") return {};
         if (is_for_blocks(task)) {
-            return {best.with("loops", !best["loops"]), best.with("outside", !best["outside"]),
+            return {best.with("loops", !best["loops"]),
+                    best.with("outside", !best["outside"]),
+                    best.with("claim", task.beta == 0 && !best["claim"]),
                     best.with("flat", !best["flat"] && task.a.nnz() < 1000),
                     best.with("vectors", best["vectors"] + 1),
                     best.with("vectors", best["vectors"] - 1)};
