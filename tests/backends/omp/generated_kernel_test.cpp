@@ -69,6 +69,11 @@ TEST_P(GeneratedKernel, EveryCandidateIsRight) {
     }
 }
 
+TEST_P(GeneratedKernel, SharesLoadsAmongTheRowsOfAHugeOperator) {
+    const product task{to_csr(random_matrix<double>(480, 480, 1, 3)), 0, precision::f64};
+    EXPECT_EQ(backend_of(*exec).kernels().choose(task).spec["rows"], 6);
+}
+
 INSTANTIATE_TEST_SUITE_P(, GeneratedKernel, testing::Values("omp_avx2", "omp_avx512"),
                          variant_name);
 

@@ -88,7 +88,7 @@ struct stream_settings {
         if (used_rows <= 12) tile = 512;
         several_ways = true;
         staged = task.beta == 0;
-        in_single_lines = isa == instruction_set::avx2;
+        in_single_lines = isa == instruction_set::avx2 && task.a.nnz() <= most_straight_entries;
     }
 
     int tile;
@@ -135,7 +135,7 @@ std::optional<kernel_choice> straight_block(const csr_matrix& a, std::size_t row
 /// The others of that kind, for the tuner.
 void add_straight_blocks(const csr_matrix& a, instruction_set isa,
                          std::vector<kernel_choice>& choices) {
-    if (a.nnz() > 10'000) return;
+    if (a.nnz() > most_straight_entries) return;
     for (const int rows : {1, 2, 3, 4, 6, 8, 12}) {
         for (const int vectors : {1, 2, 3}) {
             const register_tile tile{rows, vectors};

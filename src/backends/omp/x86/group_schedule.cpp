@@ -7,7 +7,6 @@ namespace sumac::detail {
 namespace {
 
 constexpr std::size_t shortest_loop = 8;
-constexpr std::size_t most_straight_entries = 12'000;
 
 }  // namespace
 

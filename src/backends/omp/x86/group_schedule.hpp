@@ -45,8 +45,11 @@ struct scheduled_group : row_group {
     std::size_t multiplications() const;
 };
 
-/// With `loops`, long runs of nearly full columns go to the loop. An operator whose straight-line
-/// code would take too long to generate goes there whole.
+/// More straight-line code would take too long to generate.
+inline constexpr std::size_t most_straight_entries = 12'000;
+
+/// With `loops`, long runs of nearly full columns go to the loop. An operator that would exceed
+/// `most_straight_entries` goes there whole.
 std::vector<scheduled_group> schedule_groups(const csr_matrix& a, int rows, bool loops);
 
 }  // namespace sumac::detail

@@ -162,8 +162,7 @@ void streamer::run(span_of_rows& span, std::byte* scratch) const {
     for (std::size_t i = 0; i < b_rows_.size(); ++i) {
         std::memcpy(current + i * tile_bytes(), span.b + b_rows_[i] * span.b_pitch, tile_bytes());
     }
-    // Nothing is staged at first. That goes to rows of the first tile, which get their values
-    // later.
+    // At first the stage holds nothing. It goes to rows of the first tile that are written later.
     std::byte* previous_c = span.c;
     while (span.bytes >= tile_bytes()) {
         const auto tile = span.take(tile_bytes());

@@ -102,8 +102,7 @@ private:
     std::unordered_map<double, int> pooled_;
     std::unordered_map<const scheduled_group*, int> tables_;
     spare_registers spare_;
-    /// A sum whose first term is negative holds its opposite until the second, which saves zeroing
-    /// it.
+    /// A sum whose first term is negative holds its opposite until the next, and needs no zeroing.
     enum class sum_state { empty, opposite, plain };
     std::vector<sum_state> sums_;
 };
