@@ -89,6 +89,11 @@ def test_the_solution_is_stock_pyfrs_with_no_libxsmm(case, expected, tmp_path, b
     check(solve(SUMAC_PYFR, case, tmp_path, backend, PYFR_XSMM_LIBRARY_PATH="absent"), expected)
 
 
+def test_the_solution_is_the_same_where_blocks_are_fetched_first(case, expected, tmp_path):
+    change = "import sumac._core; sumac._core.most_cached_matrix_bytes = lambda: 0"
+    check(solve([sys.executable, "-c", f"{change}; {SUMAC_PYFR[-1]}"], case, tmp_path), expected)
+
+
 def test_an_opencl_kernel_keeps_its_buffers_from_their_last_release(monkeypatch):
     if "opencl:0" not in sumac.devices():
         pytest.skip("there is no opencl device")

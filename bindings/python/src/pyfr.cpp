@@ -3,7 +3,7 @@
 #include <sumac/devices.hpp>
 #include <sumac/host_executor.hpp>
 
-#include "backends/host/cpu.hpp"
+#include "backends/host/block_fetch.hpp"
 #include "backends/opencl/opencl_backend.hpp"
 #include "backends/opencl/opencl_program.hpp"
 #include "bindings.hpp"
@@ -47,16 +47,9 @@ struct block_arguments {
     std::size_t b_block_bytes;
     std::byte* c;
     std::size_t c_block_bytes;
-    std::size_t b_prefetch_bytes;
-    std::size_t c_prefetch_bytes;
+    std::size_t b_fetch_bytes;
+    std::size_t c_fetch_bytes;
 };
-
-/// Into the L2 cache, in order. A kernel visits rows in groups, which the hardware cannot foresee.
-void prefetch_block(const std::byte* block, std::size_t bytes) {
-    for (std::size_t at = 0; at < bytes; at += detail::cache_line_bytes) {
-        __builtin_prefetch(block + at, 0, 2);
-    }
-}
 
 /// A block kernel as PyFR's threads call it. Bit i of `in_scratch` says that PyFR has pointed
 /// argument i at one block of the thread's own memory.
@@ -65,11 +58,11 @@ void run_block(int block, const block_arguments* args, int in_scratch) {
     auto* c = args->c;
     if (!(in_scratch & 1 << 1)) {
         b += block * args->b_block_bytes;
-        prefetch_block(b, args->b_prefetch_bytes);
+        detail::fetch_block(b, args->b_fetch_bytes);
     }
     if (!(in_scratch & 1 << 3)) {
         c += block * args->c_block_bytes;
-        prefetch_block(c, args->c_prefetch_bytes);
+        detail::fetch_block(c, args->c_fetch_bytes);
     }
     args->code->function(args->code->context.get(), b, c);
 }
@@ -127,6 +120,7 @@ private:
 void bind_pyfr(nanobind::module_& module) {
     using namespace sumac::python;
     module.attr("pyfr_block_function") = reinterpret_cast<address>(&run_block);
+    module.def("most_cached_matrix_bytes", sumac::detail::most_cached_matrix_bytes);
     nb::class_<pyfr_device>(module, "PyfrDevice")
         .def_static("host", pyfr_device::host)
         .def_static("current_cuda", pyfr_device::current_gpu<sumac::vendor::cuda>)

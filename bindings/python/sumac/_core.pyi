@@ -103,6 +103,8 @@ class _ChainOperator:
 
 pyfr_block_function: int
 
+def most_cached_matrix_bytes() -> int: ...
+
 class PyfrDevice:
     @staticmethod
     def host() -> PyfrDevice: ...

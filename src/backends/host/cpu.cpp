@@ -41,6 +41,15 @@ instruction_set widest_instruction_set() {
 #endif
 }
 
+bool made_by_amd() {
+#ifdef __x86_64__
+    __builtin_cpu_init();
+    return __builtin_cpu_is("amd");
+#else
+    return false;
+#endif
+}
+
 }  // namespace
 
 std::string_view name_of(instruction_set isa) {
@@ -65,8 +74,8 @@ const cpu_description& this_cpu() {
         const auto l2 = cache_bytes(2, std::size_t{1} << 20);
         const auto memory =
             static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
-        return new cpu_description{model_name(), memory, l2, cache_bytes(3, l2),
-                                   widest_instruction_set()};
+        return new cpu_description{
+            model_name(), memory, l2, cache_bytes(3, l2), widest_instruction_set(), made_by_amd()};
     }();
     return *cpu;
 }

@@ -23,6 +23,7 @@ struct cpu_description {
     std::size_t l2_bytes;
     std::size_t last_cache_bytes;
     instruction_set widest;
+    bool is_amd;
 };
 
 /// The processor that this process runs on.

@@ -13,17 +13,17 @@ from sumac import _core
 from sumac._pyfr.provider import Provider, Tally
 
 # The extension's `block_arguments`. PyFR finds "b" and "out" by name, to keep them in the cache.
-_NAMES = ["code", "b", "b_block_bytes", "out", "out_block_bytes", "b_prefetch", "out_prefetch"]
+_NAMES = ["code", "b", "b_block_bytes", "out", "out_block_bytes", "b_fetch", "out_fetch"]
 
 
 class _Arguments(Structure):
     _fields_ = [(f"arg{i}", c_size_t) for i in range(len(_NAMES))]
 
 
-def _prefetch_bytes(matrix: Any) -> int:
-    """Of each block; none if the solver's dozen such matrices all stay in the caches."""
+def _fetch_bytes(matrix: Any) -> int:
+    """Of each block; none if the matrix stays in the caches."""
     block: int = matrix.nrow * matrix.leaddim * matrix.itemsize
-    return block if block * matrix.nblocks > 1 << 20 else 0
+    return block if block * matrix.nblocks > _core.most_cached_matrix_bytes() else 0
 
 
 class _Graph(types.OpenMPGraph):
@@ -57,8 +57,8 @@ class OpenmpProvider(Provider):
                     b.blocksz * b.itemsize,
                     out,
                     out.blocksz * out.itemsize,
-                    _prefetch_bytes(b),
-                    _prefetch_bytes(out),
+                    _fetch_bytes(b),
+                    _fetch_bytes(out),
                 )
                 function.set_nblocks(b.nblocks)
                 return function

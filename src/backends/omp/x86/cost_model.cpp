@@ -83,7 +83,7 @@ struct stream_settings {
         tile = static_cast<int>(std::clamp<std::size_t>(room / 128 * 128, 256, 2048));
         const bool memory_sets_the_pace = task.a.nnz() < 10 * (used_rows + task.a.rows);
         several_ways = isa == instruction_set::avx512 && memory_sets_the_pace;
-        if (!__builtin_cpu_is("amd")) return;
+        if (!this_cpu().is_amd) return;
         // The hardware follows this many rows by itself, and then the buffers fit the L1 cache.
         if (used_rows <= 12) tile = 512;
         several_ways = true;
