@@ -24,7 +24,7 @@ void for_each_line_by_quarters(std::size_t bytes, const Visit& visit) {
 
 /// All of the block must be readable.
 inline void fetch_block(const std::byte* block, std::size_t bytes) {
-    if (this_cpu().is_amd) {
+    if (this_cpu().is_amd()) {
         // There a burst of prefetches gains almost nothing, but loads do.
         const volatile std::byte* source = block;
         for_each_line_by_quarters(bytes,
@@ -38,7 +38,7 @@ inline void fetch_block(const std::byte* block, std::size_t bytes) {
 
 /// Up to this size a solver's dozen matrices stay in the caches, and a fetch only costs time.
 inline std::size_t most_cached_matrix_bytes() {
-    return this_cpu().is_amd ? this_cpu().last_cache_bytes / 12 : std::size_t{1} << 20;
+    return this_cpu().is_amd() ? this_cpu().last_cache_bytes / 12 : std::size_t{1} << 20;
 }
 
 }  // namespace sumac::detail

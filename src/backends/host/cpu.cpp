@@ -41,13 +41,14 @@ instruction_set widest_instruction_set() {
 #endif
 }
 
-bool made_by_amd() {
+cpu_family this_family() {
 #ifdef __x86_64__
     __builtin_cpu_init();
-    return __builtin_cpu_is("amd");
-#else
-    return false;
+    if (__builtin_cpu_is("amdfam15h") || __builtin_cpu_is("amdfam17h"))
+        return cpu_family::amd_before_zen3;
+    if (__builtin_cpu_is("amd")) return cpu_family::amd;
 #endif
+    return cpu_family::other;
 }
 
 }  // namespace
@@ -75,7 +76,7 @@ const cpu_description& this_cpu() {
         const auto memory =
             static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
         return new cpu_description{
-            model_name(), memory, l2, cache_bytes(3, l2), widest_instruction_set(), made_by_amd()};
+            model_name(), memory, l2, cache_bytes(3, l2), widest_instruction_set(), this_family()};
     }();
     return *cpu;
 }

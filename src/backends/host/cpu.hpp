@@ -17,13 +17,18 @@ std::string_view name_of(instruction_set isa);
 /// that names one that it lacks.
 instruction_set chosen_instruction_set();
 
+/// The designs that move memory fastest in different ways.
+enum class cpu_family { other, amd_before_zen3, amd };
+
 struct cpu_description {
     std::string model;
     std::size_t memory_bytes;
     std::size_t l2_bytes;
     std::size_t last_cache_bytes;
     instruction_set widest;
-    bool is_amd;
+    cpu_family family;
+
+    bool is_amd() const { return family != cpu_family::other; }
 };
 
 /// The processor that this process runs on.

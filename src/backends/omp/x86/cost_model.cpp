@@ -75,19 +75,20 @@ double cycles(const product& task, instruction_set isa, const schedule_counts& c
     return std::cbrt(sum) * for_width * for_height;
 }
 
-/// How to stream, as measured on Zen 3 for AMD's processors and on Sapphire Rapids for the others.
+/// How to stream, as measured on Zen 1 and 3 for AMD's processors, and Sapphire Rapids for others.
 struct stream_settings {
-    stream_settings(const product& task, instruction_set isa, std::size_t used_rows) {
+    stream_settings(const product& task, instruction_set isa, const cpu_description& cpu,
+                    std::size_t used_rows) {
         // Wide enough for long runs in memory, and narrow enough for both buffers to stay cached.
-        const auto room = this_cpu().l2_bytes / 4 / std::max<std::size_t>(used_rows, 1);
+        const auto room = cpu.l2_bytes / 4 / std::max<std::size_t>(used_rows, 1);
         tile = static_cast<int>(std::clamp<std::size_t>(room / 128 * 128, 256, 2048));
         const bool memory_sets_the_pace = task.a.nnz() < 10 * (used_rows + task.a.rows);
         several_ways = isa == instruction_set::avx512 && memory_sets_the_pace;
-        if (!this_cpu().is_amd) return;
+        if (!cpu.is_amd()) return;
         // The hardware follows this many rows by itself, and then the buffers fit the L1 cache.
         if (used_rows <= 12) tile = 512;
         several_ways = true;
-        staged = task.beta == 0;
+        staged = task.beta == 0 && cpu.family != cpu_family::amd_before_zen3;
         in_single_lines = isa == instruction_set::avx2 && task.a.nnz() <= most_straight_entries;
     }
 
@@ -148,10 +149,11 @@ void add_straight_blocks(const csr_matrix& a, instruction_set isa,
 
 }  // namespace
 
-std::vector<kernel_choice> rank_generated(const product& task, instruction_set isa) {
+std::vector<kernel_choice> rank_generated(const product& task, instruction_set isa,
+                                          const cpu_description& cpu) {
     const bool for_blocks = is_for_blocks(task);
     const auto used_rows = used_columns(task.a).size();
-    const stream_settings stream(task, isa, used_rows);
+    const stream_settings stream(task, isa, cpu, used_rows);
     const auto row_bytes = for_blocks ? task.columns * size_of(task.type) : stream.tile;
     const int vectors = static_cast<int>(ceil_div<std::size_t>(row_bytes, vector_bytes(isa)));
     // Non-temporal stores must fill whole cache lines.

@@ -8,6 +8,7 @@
 namespace sumac::detail {
 
 /// The generated kernels for a product, with the one that should take the fewest cycles first.
-std::vector<kernel_choice> rank_generated(const product& task, instruction_set isa);
+std::vector<kernel_choice> rank_generated(const product& task, instruction_set isa,
+                                          const cpu_description& cpu = this_cpu());
 
 }  // namespace sumac::detail
