@@ -21,7 +21,7 @@ MEDIUM = np.array([1.0, 2.0, 1.0])
 WAVE_VECTOR = 2 * np.pi * np.ones(3)
 
 # Each face's vertices, all in the same sense when seen from outside, and the one that it lacks.
-FACES = np.array([[0, 2, 1], [0, 1, 3], [0, 3, 2], [1, 2, 3]])
+FACES = np.array([[1, 0, 2], [0, 1, 3], [2, 0, 3], [1, 2, 3]])
 OPPOSITE = np.array([3, 2, 1, 0])
 # The directions of the reference derivatives, in barycentric coordinates. They follow the
 # symmetries of the basis, so their matrices are sparser than those along three edges.
