@@ -135,6 +135,7 @@ class Box:
         self.origins, self.shapes = cells / n, shapes / n
         self.shape = np.random.default_rng(0).integers(12, size=self.count)
         self.shape += np.arange(self.count) % 6 * 12
+        self.of_shape = [np.flatnonzero(self.shape == shape) for shape in range(len(shapes))]
 
         # Two faces meet if they have one centre. Face i of element e has the number 4 e + i.
         centres = shapes[:, FACES].sum(2)
@@ -151,7 +152,7 @@ class Box:
         self.normals = -3 * gradients[:, :3, OPPOSITE].swapaxes(1, 2)
 
 
-def element_matrices(box: Box, materials: Array) -> dict[str, Array]:
+def element_matrices(box: Box, materials: Array, dtype: np.dtype[Any]) -> dict[str, Array]:
     """The non-zeros of each element's star matrices, and the factors of its flux matrices.
 
     Between impedances Z and Z', a face moves at the sum of its two sides' shares, each of which is
@@ -162,9 +163,9 @@ def element_matrices(box: Box, materials: Array) -> dict[str, Array]:
     # For pressure waves and for shear waves.
     impedances = np.sqrt(density[:, None] * np.stack([lame + 2 * shear, shear], 1))
     sums = impedances[:, None] + impedances[box.across // 4]
-    star, to_share, to_flux = (np.empty((box.count, *s)) for s in [(3, 24), (4, 3, 9), (4, 9, 3)])
-    for shape, (vertices, normals) in enumerate(zip(box.shapes, box.normals, strict=True)):
-        e = np.flatnonzero(box.shape == shape)
+    sizes = [(3, 24), (4, 3, 9), (4, 9, 3)]
+    star, to_share, to_flux = (np.empty((box.count, *size), dtype) for size in sizes)
+    for e, vertices, normals in zip(box.of_shape, box.shapes, box.normals, strict=True):
         jacobians = np.linalg.inv(AXES @ vertices).T @ JACOBIANS[..., STAR_ROWS, STAR_COLUMNS]
         star[e] = np.tensordot(factors[e], jacobians, 1)
         for i, normal in enumerate(normals):
@@ -231,12 +232,11 @@ def bind(
     op: sumac.ChainOperator, element: Element, box: Box, materials: Array, q: sumac.ChainArray
 ) -> sumac.BoundChain:
     """The step of q, with a row of `materials` for each element."""
-    given = element_matrices(box, materials) | {
-        f"rotation{i}": box.rotation[:, i] for i in range(4)
-    }
+    given = element_matrices(box, materials, q.dtype)
+    given |= {f"rotation{i}": box.rotation[:, i] for i in range(4)}
     arrays = {name: op.allocate(name, box.count) for name in given}
     for name, array in arrays.items():
-        array.copy_from(given.pop(name).astype(array.dtype, copy=False).reshape(array.shape))
+        array.copy_from(given.pop(name).reshape(array.shape))
     points = box.across.T[..., None] * element.face_modes + np.arange(element.face_modes)
     return op.bind(box.count, q=q, **arrays, **{f"across{i}": points[i] for i in range(4)})
 
@@ -271,15 +271,20 @@ class PlaneWave:
         return np.stack([np.sin(phases) @ waves, np.cos(phases) @ waves], 2)
 
     def modes(self, t: float, dtype: type) -> Array:
-        projected = self.projected.astype(dtype)[self.box.shape]
-        return np.asarray(self.amplitudes(t).astype(dtype) @ projected)
+        amplitudes = self.amplitudes(t)
+        q: Array = np.empty((self.box.count, 9, self.projected.shape[2]), dtype)
+        for e, projected in zip(self.box.of_shape, self.projected, strict=True):
+            q[e] = np.tensordot(amplitudes[e], projected, 1)
+        return q
 
     def error(self, q: Array, t: float) -> float:
         """The L2 norm over all variables: that within the basis, and that of what it lacks."""
-        amplitudes, difference = self.amplitudes(t), self.modes(t, np.float64)
-        difference -= q
-        beyond = np.vdot(amplitudes @ self.rest_squared[self.box.shape], amplitudes)
-        return math.sqrt((np.vdot(difference, difference) + beyond) / self.box.count)
+        amplitudes, total = self.amplitudes(t), 0.0
+        for shape, e in enumerate(self.box.of_shape):
+            within = np.tensordot(amplitudes[e], self.projected[shape], 1) - q[e]
+            beyond = np.tensordot(amplitudes[e], self.rest_squared[shape], 1)
+            total += np.vdot(within, within) + np.vdot(beyond, amplitudes[e])
+        return math.sqrt(total / self.box.count)
 
 
 def solve(options: argparse.Namespace) -> dict[str, Any]:
