@@ -1,147 +1,282 @@
-"""Times PyFR with Sumac beside stock PyFR, from empty caches, and checks that they agree.
+"""Times whole steps of `sumac-pyfr` beside stock PyFR from empty caches, and compares solutions.
 
-Prints one line of CSV for each case. Several of these commands may share a GPU: they take turns
-for every measurement.
+Prints a line of JSON for each case as it ends. Many cases set up at once; while one is timed, the
+processes of the others are stopped. For times to the first step on a quiet machine, use --jobs 1.
 """
 
 import argparse
-import csv
+import contextlib
 import json
 import math
+import multiprocessing
 import os
+import shlex
+import signal
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, as_completed
 from pathlib import Path
 from typing import Any
 
-import box
+import benchmarks
+import cases
+import launch
 import numpy as np
-from contender import exclusive
+import published
+from machine import Machine, seconds_outside
 
-ROUND_SECONDS = 0.08
-LOCK = Path(tempfile.gettempdir()) / f"sumac-pyfr-{os.getuid()}.lock"
+ROUND_SECONDS = 0.06  # of the slowest contender
+CASE_SECONDS = 2.5  # no round begins after this
+
+AnyCase = cases.Case | published.Published
+
+
+def prepare(case: AnyCase, name: str, folder: Path, args: argparse.Namespace) -> list[str]:
+    """Makes a contender's folder, and returns the command to run there."""
+    folder.mkdir()
+    changes = [launch.ONE_DEVICE, launch.CONTENDERS[name], *[launch.EXPLAIN] * args.explain]
+    cases.save(folder / "case.ini", case.configuration(*changes))
+    script = Path(__file__).resolve().with_name("contender.py")
+    return [sys.executable, str(script), name, args.backend, "../mesh.pyfrm", "case.ini"]
+
+
+@contextlib.contextmanager
+def empty_caches() -> Iterator[dict[str, str]]:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        names = ["XDG_CACHE_HOME", "SUMAC_CACHE_DIR", "CUDA_CACHE_PATH"]
+        names += [f"PYFR_{backend}_CACHE_DIR" for backend in ["OMP", "CUDA", "HIP", "OCL"]]
+        yield launch.environment(Path(scratch)) | {name: f"{scratch}/{name}" for name in names}
 
 
 class Contender:
-    """A process of `contender.py` that has set up its solver."""
+    """A process of `contender.py`, which lasts as long as `stack`."""
 
-    def __init__(self, backend: str, case: Path, name: str) -> None:
-        self.solution = case / f"{name}.npy"
-        caches = str(case / f"{name}-caches")
-        command = [sys.executable, str(Path(__file__).with_name("contender.py")), backend]
-        command += [str(case / "box.pyfrm"), str(case / "box.ini"), str(LOCK)]
-        self.process = subprocess.Popen(
-            command + ["--sumac"] * (name != "stock"),
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            text=True,
-            env=os.environ
-            | dict.fromkeys(["XDG_CACHE_HOME", "SUMAC_CACHE_DIR", "CUDA_CACHE_PATH"], caches),
-        )
-        self.times = self._answer()
+    def __init__(
+        self,
+        command: list[str],
+        folder: Path,
+        machine: Machine,
+        timeout: float,
+        stack: contextlib.ExitStack,
+    ) -> None:
+        self.log, self._machine, self._timeout = folder / "log", machine, timeout
+        self._connection, theirs = multiprocessing.Pipe()
+        stack.enter_context(self._connection)
+        with theirs, self.log.open("w") as log:
+            self.process = machine.start(
+                [*command, "--connection", str(theirs.fileno()), "--lock", str(machine.lock)],
+                cwd=folder,
+                env=stack.enter_context(empty_caches()),
+                pass_fds=[theirs.fileno()],
+                stdout=log,
+                stderr=log,
+            )
+        self._started = time.monotonic()
+        stack.callback(machine.end, self.process)
 
-    def ask(self, request: str) -> float:
-        print(request, file=self.process.stdin, flush=True)
-        return float(self._answer())
+    def seconds_to_first_step(self) -> float:
+        """Leaves out the time for which it stood aside for other cases' measurements."""
+        reached, waits = self._answer(self._running_seconds)
+        return seconds_outside((self._started, reached), self._machine.pauses + waits)
 
-    def finish(self) -> Any:
-        """Ends the process, and returns its solution."""
-        self.process.communicate(f"save {self.solution}\n")
-        solution = np.load(self.solution)
-        self.solution.unlink()
-        return solution
+    def time(self, steps: int) -> tuple[float, float]:
+        """The seconds of a step, and of the plugins in it."""
+        self._connection.send(steps)
+        start = time.monotonic()
+        seconds, in_plugins, self.reached = self._answer(lambda: time.monotonic() - start)
+        return seconds / steps, in_plugins / steps
 
-    def _answer(self) -> Any:
-        assert self.process.stdout
-        if not (line := self.process.stdout.readline()):
-            raise RuntimeError(f"the solver for {self.solution} failed")
-        return json.loads(line)
+    def finish(self, end: float) -> tuple[list[Any], int]:
+        """The solution at that time, and the peak bytes of host memory."""
+        self._connection.send(("finish", end))
+        before = self._running_seconds()
+        solution, host_bytes = self._answer(lambda: self._running_seconds() - before)
+        while self.process.poll() is None and self._running_seconds() - before < self._timeout:
+            time.sleep(0.02)
+        if self.process.returncode != 0:
+            raise self._failure("did not end well")
+        return solution, host_bytes
 
+    def _running_seconds(self) -> float:
+        return seconds_outside((self._started, time.monotonic()), self._machine.pauses)
 
-def case_folder(folder: Path, shape: str, order: int) -> Path:
-    return folder / f"{shape}-p{order}"
+    def _answer(self, seconds: Callable[[], float]) -> Any:
+        while not self._connection.poll(0.2):
+            if self.process.poll() is not None and not self._connection.poll():
+                raise self._failure("failed")
+            if seconds() > self._timeout:
+                raise self._failure("ran out of time")
+        try:
+            return self._connection.recv()
+        except (EOFError, OSError):
+            raise self._failure("failed") from None
 
-
-def write_case(folder: Path, shape: str, order: int, points: float) -> Path:
-    case = case_folder(folder, shape, order)
-    case.mkdir(parents=True)
-    cubes = max(round((points / box.points_per_cube(shape, order)) ** (1 / 3)), 3)
-    box.write_mesh(case / "box.msh", shape, cubes)
-    (case / "box.ini").write_text(box.configuration(order, cubes, steps=1 << 20))
-    pyfr = [sys.executable, "-m", "pyfr"]
-    subprocess.run([*pyfr, "import", "box.msh", "box.pyfrm"], cwd=case, check=True)
-    return case
-
-
-def time_steps(contenders: list[Contender], rounds: int) -> list[list[float]]:
-    """The seconds a step of each contender in each round. They take turns to go first."""
-    with exclusive(LOCK):
-        for _ in range(2):  # the first step builds PyFR's graphs
-            slowest = max(contender.ask("steps 1") for contender in contenders)
-        steps = math.ceil(ROUND_SECONDS / slowest)
-        seconds: dict[Contender, list[float]] = {contender: [] for contender in contenders}
-        for turn in range(rounds):
-            for contender in contenders[:: -1 if turn % 2 else 1]:
-                time.sleep(0.02)  # until the other's OpenMP threads stop spinning
-                seconds[contender].append(contender.ask(f"steps {steps}") / steps)
-    return list(seconds.values())
+    def _failure(self, what: str) -> RuntimeError:
+        ending = self.log.read_text(errors="replace")[-500:]
+        return RuntimeError(f"{self.log.parent.name} {what}; {self.log} ends in: {ending}")
 
 
-def compare(stock: Contender, sumac: Contender, rounds: int) -> dict[str, float]:
-    stock_seconds, sumac_seconds = time_steps([stock, sumac], rounds)
-    expected, actual = stock.finish(), sumac.finish()
+def plugin_period(case: AnyCase) -> int:
+    """A round is a multiple of this many steps, so that it pays its share of the plugins."""
+    sections = case.configuration().items()
+    return max([1, *(own.getint("nsteps", 1) for name, own in sections if "-plugin-" in name)])
+
+
+def time_steps(contenders: list[Contender], period: int, rounds: int) -> list[Any]:
+    """For each contender, the result of `time` in each round. They take turns to go first."""
+    slowest = max(contender.time(2)[0] for contender in contenders)
+    steps = period * math.ceil(ROUND_SECONDS / slowest / period)
+    results: dict[Contender, list[tuple[float, float]]] = {each: [] for each in contenders}
+    start = time.monotonic()
+    for turn in range(rounds):
+        for contender in contenders[:: -1 if turn % 2 else 1]:
+            time.sleep(0.01)  # until the other's OpenMP threads stop spinning
+            results[contender].append(contender.time(steps))
+        if time.monotonic() - start > CASE_SECONDS:
+            break
+    return [np.array(result) for result in results.values()]
+
+
+def difference(actual: list[Any], expected: list[Any]) -> float:
+    """The largest difference over the largest value."""
+    largest = np.max([np.abs(a - b).max() for a, b in zip(actual, expected, strict=True)])
+    return float(largest / np.max([np.abs(part).max() for part in expected]))
+
+
+def compare(
+    case: AnyCase, folder: Path, machine: Machine, args: argparse.Namespace
+) -> dict[str, Any]:
+    names = ["stock", "sumac"] + ["blas"] * (case.amplifies_rounding and args.backend != "openmp")
+    with contextlib.ExitStack() as stack:
+        contenders = [
+            Contender(prepare(case, name, own, args), own, machine, args.timeout, stack)
+            for name, own in [(name, folder / name) for name in names]
+        ]
+        # Sumac first, so that a failure there does not wait for stock's compiler.
+        first_steps = [each.seconds_to_first_step() for each in contenders[::-1]][::-1]
+        with machine.only([contender.process for contender in contenders]):
+            stock, sumac, *_ = time_steps(contenders, plugin_period(case), args.rounds)
+        end = max(contender.reached for contender in contenders)
+        with ThreadPoolExecutor() as threads:
+            finished = threads.map(lambda contender: contender.finish(end), contenders)
+            (expected, *others), host_bytes = zip(*finished, strict=True)
+
+    with machine.turn:
+        actual, *rounding = (difference(solution, expected) for solution in others)
+    limit = max([case.tolerance, *rounding])
+    device_bytes = [machine.peak_device_bytes.get(each.process.pid) for each in contenders]
+    speedups = stock[:, 0] / sumac[:, 0]
     return {
-        "points": expected[:, 0].size,
-        "stock_step_ms": 1e3 * statistics.median(stock_seconds),
-        "sumac_step_ms": 1e3 * statistics.median(sumac_seconds),
-        "speedup": float(np.median(np.divide(stock_seconds, sumac_seconds))),
-        "stock_preparing_s": stock.times["preparing"],
-        "sumac_preparing_s": sumac.times["preparing"],
-        "sumac_planning_s": sumac.times["planning"],
-        "stock_set_up_s": stock.times["set_up"],
-        "sumac_set_up_s": sumac.times["set_up"],
-        "difference": np.abs(actual - expected).max() / np.abs(expected).max(),
+        "points": sum(part[:, 0].size for part in expected),
+        "speedup": statistics.median(speedups),
+        "speedup_range": [speedups.min(), speedups.max()],
+        "rounds": len(speedups),
+        # Each of these is stock's figure, and then Sumac's.
+        "step_ms": [1e3 * statistics.median(times[:, 0]) for times in (stock, sumac)],
+        "plugins_ms": [1e3 * statistics.median(times[:, 1]) for times in (stock, sumac)],
+        "first_step_s": first_steps[:2],
+        "device_mib": [size and size >> 20 for size in device_bytes[:2]],
+        "host_mib": [size >> 20 for size in host_bytes[:2]],
+        "difference": actual,
+        "limit": limit,
+        "agree": actual <= limit,
     }
+
+
+def rounded(value: Any) -> Any:
+    if isinstance(value, list):
+        return [rounded(item) for item in value]
+    if isinstance(value, float):
+        return float(f"{value:.3g}") if math.isfinite(value) else None
+    return value
+
+
+def write_mesh(case: AnyCase, folder: Path) -> None:
+    folder.mkdir(parents=True)
+    case.write_mesh(folder / "mesh.pyfrm")
+
+
+def compare_all(chosen: dict[str, AnyCase], args: argparse.Namespace) -> bool:
+    """Returns whether every case ran and agreed."""
+    with ProcessPoolExecutor(min(args.jobs * 2, len(chosen))) as pool:
+        written = {
+            name: pool.submit(write_mesh, case, args.folder / name) for name, case in chosen.items()
+        }
+    machine = Machine(args.folder / "lock")
+    if args.backend == "cuda":
+        try:
+            machine.watch_nvidia_memory()
+        except ImportError:
+            print("device memory is not measured: pip install nvidia-ml-py", file=sys.stderr)
+
+    def row_for(name: str) -> dict[str, Any]:
+        try:
+            written[name].result()
+            row = compare(chosen[name], args.folder / name, machine, args)
+        except Exception as error:
+            row = {"agree": False, "error": str(error)}
+        return {"case": name, "backend": args.backend, **row}
+
+    all_agree = True
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with ThreadPoolExecutor(args.jobs) as threads, contextlib.closing(machine):
+        for done in as_completed([threads.submit(row_for, name) for name in chosen]):
+            row = done.result()
+            all_agree &= row["agree"]
+            print(json.dumps({key: rounded(value) for key, value in row.items()}), flush=True)
+            if args.explain and "error" not in row:
+                print((args.folder / row["case"] / "sumac/log").read_text(), file=sys.stderr)
+    return all_agree
+
+
+def profile(chosen: dict[str, AnyCase], args: argparse.Namespace) -> bool:
+    statuses = []
+    for name, case in chosen.items():
+        write_mesh(case, args.folder / name)
+        folder = args.folder / name / args.profile
+        command = shlex.split(args.profiler) + prepare(case, args.profile, folder, args)
+        with empty_caches() as environment:
+            statuses.append(subprocess.call(command, cwd=folder, env=environment))
+    return not any(statuses)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("backend", choices=["openmp", "cuda", "hip", "opencl"])
-    parser.add_argument("folder", type=Path, help="for cases and caches; use a new one")
-    parser.add_argument("--shapes", nargs="+", choices=box.SHAPES, default=box.SHAPES)
-    parser.add_argument("--orders", nargs="+", type=int, default=[3, 4, 5, 6])
-    parser.add_argument("--points", type=float, default=3e6, help="about how many solution points")
-    parser.add_argument("--rounds", type=int, default=11)
-    parser.add_argument("--jobs", type=int, default=1, help="how many cases set up at once")
+    add = parser.add_argument
+    add("backend", choices=["openmp", "cuda", "hip", "opencl"])
+    add("folder", type=Path, help="a new one, for the runs and their logs")
+    add("--cases", nargs="+", help=f"any of --published, and {', '.join(benchmarks.table(1))}")
+    add("--published", nargs="+", type=Path, default=[], metavar="FOLDER", help=published.__doc__)
+    add("--points", type=float, help="about how many in a box (3e6, or 1e6 on openmp)")
+    add("--rounds", type=int, default=7)
+    add("--jobs", type=int, default=((os.cpu_count() or 1) + 1) // 2, help="cases at once")
+    add("--timeout", type=float, default=300, help="in seconds, for a set-up or a round")
+    add("--explain", action="store_true", help="print Sumac's plans on standard error")
+    add("--profile", choices=launch.CONTENDERS, help="run only this one, under --profiler")
+    add("--profiler", default="ncu --profile-from-start off", help="default: %(default)s")
     args = parser.parse_args()
+    if args.folder.exists():
+        parser.error(f"{args.folder} exists; name a new folder")
+    if min(args.rounds, args.jobs) < 1:
+        parser.error("--rounds and --jobs must be at least 1")
+    args.folder = args.folder.resolve()
 
-    def set_up(shape: str, order: int) -> tuple[str, Contender, Contender]:
-        case = write_case(args.folder, shape, order, args.points)
-        with ThreadPoolExecutor() as threads:
-            stock, sumac = threads.map(partial(Contender, args.backend, case), ["stock", "sumac"])
-        return case.name, stock, sumac
-
-    cases = [(shape, order) for shape in args.shapes for order in args.orders]
-    for shape, order in cases:
-        if (case := case_folder(args.folder, shape, order)).exists():
-            parser.error(f"{case} exists; name a new folder")
-    table = csv.writer(sys.stdout, lineterminator="\n")
-    for first in range(0, len(cases), args.jobs):
-        with ThreadPoolExecutor(args.jobs) as threads:
-            batch = list(threads.map(lambda case: set_up(*case), cases[first : first + args.jobs]))
-        for index, (name, stock, sumac) in enumerate(batch, first):
-            row = compare(stock, sumac, args.rounds)
-            if index == 0:
-                table.writerow(["case", *row])
-            table.writerow([name, *(f"{value:.4g}" for value in row.values())])
-            sys.stdout.flush()
-            if not row["difference"] <= 1e-12:
-                sys.exit(f"{name}: the solutions differ")
+    on_a_cpu = args.backend == "openmp"
+    generated = benchmarks.table(args.points or (1e6 if on_a_cpu else 3e6))
+    try:
+        given = {name: case for at in args.published for name, case in published.find(at).items()}
+    except ValueError as error:
+        parser.error(str(error))
+    known: dict[str, AnyCase] = {**generated, **given}
+    names = args.cases or [*given, *(benchmarks.ON_A_CPU if on_a_cpu else generated)]
+    if unknown := [name for name in names if name not in known]:
+        parser.error(f"there is no case {unknown[0]}; choose from {', '.join(known)}")
+    chosen = {name: known[name] for name in names}
+    sys.exit(not (profile if args.profile else compare_all)(chosen, args))
 
 
 if __name__ == "__main__":

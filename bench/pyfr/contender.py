@@ -1,31 +1,31 @@
-"""One PyFR solver, stock or with Sumac, which `compare.py` drives through its standard input.
+"""A run of `pyfr` or `sumac-pyfr` that `compare.py` starts and stops between steps.
 
-It sets up, and prints its times as JSON. Then for each line "steps N" it prints the seconds that
-they took, and for "save FILE" it writes the solution.
+It reports after its first step. Then it answers each whole number with the seconds that so many
+steps took, and ("finish", t) with its solution at time t. With no connection it takes a few steps,
+the last of them between cuProfilerStart and cuProfilerStop.
 """
 
 import argparse
-import contextlib
-import fcntl
+import ctypes
 import importlib
-import json
-import sys
+import resource
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 from unittest import mock
 
+import launch
 import numpy as np
+from machine import Interval, exclusive
+
+# Enough to meet every order of the integrator's registers, and so every plan.
+WARM_UP_STEPS = 4
 
 
-@contextlib.contextmanager
-def exclusive(lock: Path) -> Iterator[float]:
-    """Keeps other processes' measurements off the device. Yields the seconds spent waiting."""
-    start = time.perf_counter()
-    with lock.open("a") as file:
-        fcntl.flock(file, fcntl.LOCK_EX)
-        yield time.perf_counter() - start
+class Finished(Exception):
+    pass
 
 
 def quick_isclose(a: Any, b: Any, rtol: float = 1e-5, atol: float = 1e-8) -> Any:
@@ -33,68 +33,88 @@ def quick_isclose(a: Any, b: Any, rtol: float = 1e-5, atol: float = 1e-8) -> Any
     return abs(a - b) <= atol + rtol * abs(b)
 
 
-def set_up(args: argparse.Namespace) -> tuple[Any, dict[str, float]]:
-    pyfr = importlib.import_module("pyfr.__main__")
-    tally = importlib.import_module("sumac._pyfr").install() if args.sumac else None
-    pyfr.init_mpi()
-    start = time.perf_counter()
-    config = pyfr.Inifile.load(str(args.config))
-    backend = pyfr.get_backend(args.backend, config)
-    getattr(backend, "krunner", None)  # all of openmp's kernels need it; the first one compiles it
-    times = {"preparing": 0.0, "queueing": 0.0}
+def cuda_call(name: str) -> None:
+    if status := getattr(ctypes.CDLL("libcuda.so.1"), name)():
+        raise RuntimeError(f"{name} failed with status {status}")
 
-    def timed_kernel(name: str, *given: Any, untimed: Any = backend.kernel, **named: Any) -> Any:
-        begin = time.perf_counter()
-        kernel = untimed(name, *given, **named)
-        times["preparing"] += time.perf_counter() - begin if name == "mul" else 0
-        return kernel
 
-    def in_turn(benchmark: Any) -> Any:
-        def run(*given: Any, **named: Any) -> Any:
-            with exclusive(args.lock) as waited:
-                times["queueing"] += waited
+def race_in_turn(lock: Path, waits: list[Interval]) -> None:
+    """Stock PyFR chooses its products by timing them, which needs the GPU to itself."""
+
+    def in_turn(benchmark: Callable[..., float]) -> Callable[..., float]:
+        def run(*given: Any, **named: Any) -> float:
+            with exclusive(lock) as wait:
+                waits.append(wait)
                 return benchmark(*given, **named)
 
         return run
 
-    backend.kernel = timed_kernel
-    for provider in backend._providers:
-        if hasattr(provider, "_benchmark"):  # stock PyFR races kernels on a GPU
-            provider._benchmark = in_turn(provider._benchmark)
-    with mock.patch("numpy.isclose", quick_isclose):
-        solver = pyfr.get_solver(backend, pyfr.NativeReader(str(args.mesh)).mesh, None, config)
+    for name, kind in [("cuda", "CUDA"), ("hip", "HIP"), ("opencl", "OpenCL")]:
+        module = importlib.import_module(f"pyfr.backends.{name}.provider")
+        provider = getattr(module, f"{kind}KernelProvider")
+        provider._benchmark = in_turn(provider._benchmark)
 
-    begin = time.perf_counter()
-    for provider in tally.providers if tally else []:
-        provider.wait_for_plans()
-    end = time.perf_counter()
-    preparing = times["preparing"] + end - begin - times["queueing"]
-    return solver, {
-        "set_up": end - start - times["queueing"],
-        "preparing": preparing,
-        "planning": tally.planning_seconds if tally else preparing,
-    }
+
+def plugin_seconds(solver: Any) -> float:
+    return float(sum(t for (name, _), t in solver._plugin_wtimes.items() if name != "other"))
+
+
+def serve(solver: Any, connection: Connection, waits: list[Interval]) -> Iterator[None]:
+    """Resumes after each step, for which PyFR has waited."""
+    first_step = time.monotonic()
+    yield from [None] * WARM_UP_STEPS
+    connection.send((first_step, waits))
+    while isinstance(request := connection.recv(), int):
+        start, in_plugins = time.perf_counter(), plugin_seconds(solver)
+        yield from [None] * request
+        seconds = time.perf_counter() - start
+        connection.send((seconds, plugin_seconds(solver) - in_plugins, solver.tcurr))
+    raise Finished(request[1])
+
+
+def profile(backend: str) -> Iterator[None]:
+    yield from [None] * WARM_UP_STEPS
+    if backend == "cuda":
+        cuda_call("cuProfilerStart")
+    yield
+    if backend == "cuda":
+        cuda_call("cuProfilerStop")
+    raise Finished(None)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("backend")
-    for name in ["mesh", "config", "lock"]:
-        parser.add_argument(name, type=Path)
-    parser.add_argument("--sumac", action="store_true")
-    solver, times = set_up(parser.parse_args())
-    print(json.dumps(times), flush=True)
+    parser.add_argument("contender", choices=launch.CONTENDERS)
+    for name in ["backend", "mesh", "config"]:
+        parser.add_argument(name)
+    parser.add_argument("--connection", type=int, help="a file descriptor")
+    parser.add_argument("--lock", type=Path)
+    args = parser.parse_args()
 
-    dt = solver.cfg.getfloat("solver-time-integrator", "dt")
-    for line in sys.stdin:
-        command, argument = line.rstrip("\n").split(" ", 1)
-        start = time.perf_counter()
-        if command == "steps":
-            solver.advance_to(solver.tcurr + int(argument) * dt)
-            solver.backend.wait()
-        else:
-            np.save(argument, solver.soln[0])
-        print(time.perf_counter() - start, flush=True)
+    importlib.import_module("pyfr.__main__")  # first: it keeps MPI from starting on import
+    integrator = importlib.import_module("pyfr.integrators.base").BaseIntegrator
+    connection = Connection(args.connection) if args.connection else None
+    waits: list[Interval] = []
+    if args.lock:
+        race_in_turn(args.lock, waits)
+
+    def run(solver: Any, to_the_end: Callable[[Any], None] = integrator.run) -> None:
+        script = serve(solver, connection, waits) if connection else profile(args.backend)
+        solver.plugins.append(lambda _: next(script))
+        try:
+            to_the_end(solver)
+            raise RuntimeError("the case ended before it had been timed; raise its tend")
+        except Finished as finished:
+            (end,) = finished.args
+        solver.plugins.pop()
+        if connection:
+            solver.advance_to(end)
+            host_bytes = 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+            connection.send(([np.array(part) for part in solver.soln], host_bytes))
+        solver._finalise_plugins()
+
+    with mock.patch.object(integrator, "run", run), mock.patch("numpy.isclose", quick_isclose):
+        launch.run(args.contender, ["run", "-b", args.backend, args.mesh, args.config])
 
 
 if __name__ == "__main__":

@@ -9,36 +9,37 @@ import importlib
 import json
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import box
+import cases
+import meshes
 
 STAGES = 5
 
 
-def pyfr_solver(backend: str, folder: Path, order: int, cubes: int) -> Any:
-    mesh = folder / f"box-{cubes}.pyfrm"
-    if not mesh.exists():
-        folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder) as scratch:
-            gmsh, draft = Path(scratch, "box.msh"), Path(scratch, mesh.name)
-            box.write_mesh(gmsh, "hex", cubes)
-            subprocess.run([sys.executable, "-m", "pyfr", "import", gmsh, draft], check=True)
-            draft.rename(mesh)
+def euler_case(order: int, cubes: int) -> cases.Case:
+    settings = {
+        "solver": {"system": "euler"},
+        "solver-interfaces": {"riemann-solver": "roe"},
+        cases.TIME: {"scheme": "rk45"},
+    }
+    return cases.Case(meshes.Box((cubes,) * 3, ["hex"], warped=False), order, settings)
+
+
+def pyfr_solver(backend: str, folder: Path, case: cases.Case) -> Any:
     pyfr = importlib.import_module("pyfr.__main__")
     pyfr.init_mpi()
-    config = pyfr.Inifile(box.configuration(order, cubes, steps=1 << 20))
-    config.set("solver", "system", "euler")
-    config.set("solver-interfaces", "riemann-solver", "roe")
-    config.set("solver-time-integrator", "scheme", "rk45")
-    return pyfr.get_solver(
-        pyfr.get_backend(backend, config), pyfr.NativeReader(str(mesh)).mesh, None, config
-    )
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
+        ini, path = Path(scratch, "box.ini"), Path(scratch, "box.pyfrm")
+        case.write_mesh(path)
+        cases.save(ini, case.configuration())
+        config, mesh = pyfr.Inifile.load(str(ini)), pyfr.NativeReader(str(path)).mesh
+        return pyfr.get_solver(pyfr.get_backend(backend, config), mesh, None, config)
 
 
 def seconds_for(call: Callable[[], object], backend: Any, calls: int) -> float:
@@ -71,9 +72,10 @@ def main() -> None:
     rate = report["points_per_second"]
     print(f"sumac-euler: {rate:.4g} points a second, with an error of {report['l2_error']:.2g}")
 
-    solver = pyfr_solver(args.backend, args.folder, args.order, args.cubes)
-    points = args.cubes**3 * box.points_per_cube("hex", args.order)
-    dt = box.time_step(args.order, args.cubes)
+    case = euler_case(args.order, args.cubes)
+    solver = pyfr_solver(args.backend, args.folder, case)
+    points = args.cubes**3 * meshes.points_per_cube("hex", args.order)
+    dt = case.time_step
     for what, seconds in [
         ("right-hand side", seconds_for(lambda: solver.system.rhs(0.0, 0, 1), solver.backend, 20)),
         ("stage", seconds_for(lambda: solver.step(0.0, dt), solver.backend, 4) / STAGES),

@@ -1,10 +1,12 @@
-"""The scripts in bench/ leave users' files alone."""
+"""The scripts in bench/ report what happened, and leave users' files alone."""
 
+import json
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from machine import seconds_outside
 
 BENCH = Path(__file__).parents[2] / "bench"
 RESULTS = "operator,nnz,time_us,floor_us\na,4,2,1\n"
@@ -30,8 +32,36 @@ def test_a_chart_replaces_only_a_picture(tmp_path: Path) -> None:
     assert "<svg" in (tmp_path / "old.svg").read_text()
 
 
-def test_a_comparison_leaves_an_existing_case(tmp_path: Path) -> None:
-    (tmp_path / "hex-p3").mkdir()
-    (tmp_path / "hex-p3/box.ini").write_text("precious")
-    assert "hex-p3 exists" in run("pyfr/compare.py", "openmp", tmp_path).stderr
-    assert (tmp_path / "hex-p3/box.ini").read_text() == "precious"
+def test_a_chart_of_speedups_gives_no_bar_to_a_wrong_solution(tmp_path: Path) -> None:
+    pytest.importorskip("matplotlib", reason="chart.py draws with Matplotlib")
+    lines = [
+        json.dumps({"case": name, "backend": "cuda", "speedup": speedup, "agree": name != "c"})
+        for name, speedup in [("a", 1), ("b", 8), ("c", 9), ("a", 2)]
+    ]
+    (tmp_path / "steps.jsonl").write_text("\n".join(lines))
+    done = run("chart.py", tmp_path / "steps.jsonl", "-o", tmp_path / "steps.svg")
+    assert done.stdout == "cuda: 2 cases, mean 4.00, least 2.00\ncuda: no result for c\n"
+    chart = (tmp_path / "steps.svg").read_text()
+    assert "8.00x" in chart and "9.00x" not in chart
+
+
+@pytest.mark.parametrize("script", ["pyfr/compare.py", "pyfr/agree.py"])
+def test_a_comparison_leaves_an_existing_folder(tmp_path: Path, script: str) -> None:
+    (tmp_path / "case.ini").write_text("precious")
+    assert f"{tmp_path} exists" in run(script, "openmp", tmp_path).stderr
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["precious"]
+
+
+def test_a_case_that_fails_or_runs_out_of_time_does_not_stop_the_others(tmp_path: Path) -> None:
+    pytest.importorskip("pyfr")
+    (tmp_path / "broken.ini").touch()
+    (tmp_path / "broken.msh.xz").write_text("not compressed")
+    options = ["--cases", "broken", "hex-p2", "--points=1", "--jobs=1", "--timeout=0"]
+    done = run("pyfr/compare.py", "openmp", tmp_path / "runs", *options, "--published", tmp_path)
+    errors = {row["case"]: row["error"] for row in map(json.loads, done.stdout.splitlines())}
+    assert done.returncode == 1
+    assert "format not supported" in errors["broken"] and "ran out of time" in errors["hex-p2"]
+
+
+def test_overlapping_pauses_are_left_out_of_a_time_once() -> None:
+    assert seconds_outside((10, 20), [(12, 15), (0, 11), (13, 14), (14, 16), (19, 30)]) == 4

@@ -8,7 +8,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-import box
+import cases
+import meshes
 import numpy as np
 import pytest
 
@@ -20,7 +21,8 @@ h5py = pytest.importorskip("h5py")
 
 PYFR = [sys.executable, "-m", "pyfr"]
 SUMAC_PYFR = [sys.executable, "-c", "import sumac._pyfr; sumac._pyfr.main()"]
-ORDER, CUBES, STEPS = 2, 4, 4
+ORDER = 2
+CASE = cases.Case(meshes.Box((4, 4, 4), ["pri"]), ORDER, steps=4)
 VARIABLES = {
     "OMP_NUM_THREADS": "1",
     "PYFR_OPENCL_LIBRARY_PATH": "libOpenCL.so.1",
@@ -42,9 +44,10 @@ def run(command, folder, **variables):
 
 def solve(command, case, folder, backend="openmp", extra="", **variables):
     """Runs the case, and returns the first solution, the last, and the standard error."""
-    writer = f"dt-out = {STEPS * box.time_step(ORDER, CUBES)!r}\nbasedir = .\nbasename = {{n}}"
+    writer = f"dt-out = {CASE.steps * CASE.time_step!r}\nbasedir = .\nbasename = {{n}}"
     # A one-sided viscous flux would depend on the partitioning.
-    settings = box.configuration(ORDER, CUBES, STEPS).replace("ldg-beta = 0.5", "ldg-beta = 0")
+    cases.save(folder / "box.ini", CASE.configuration({"solver-interfaces": {"ldg-beta": 0}}))
+    settings = (folder / "box.ini").read_text()
     (folder / "box.ini").write_text(
         f"{settings}\n[soln-plugin-writer]\n{writer}\n"
         f"[backend-cuda]\ndevice-id = 0\n[backend-hip]\ndevice-id = 0\n"
@@ -62,8 +65,7 @@ def solve(command, case, folder, backend="openmp", extra="", **variables):
 @pytest.fixture(scope="module")
 def case(tmp_path_factory):
     folder = tmp_path_factory.mktemp("case")
-    box.write_mesh(folder / "box.msh", "pri", CUBES)
-    assert run([*SUMAC_PYFR, "import", "box.msh", "box.pyfrm"], folder) == ""
+    CASE.write_mesh(folder / "box.pyfrm")
     return folder
 
 
