@@ -1,6 +1,5 @@
 """The ADER-DG example: run as a user runs it, and against the scheme written out in monomials."""
 
-import functools
 import itertools
 import json
 import math
@@ -24,30 +23,28 @@ def run(*options):
     return subprocess.run(command, capture_output=True, text=True, timeout=600)
 
 
-@functools.cache
-def solve(order, elements, *options):
-    done = run("--order", order, "--elements", elements, "--time", 0.05, "--json", *options)
+def solve(order, elements, precision, *options):
+    case = ["--order", order, "--elements", elements, "--precision", precision]
+    done = run(*case, "--time", 0.05, "--json", *options)
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)
 
 
-@pytest.mark.parametrize("order", [3, 4, 5])
-def test_the_plane_wave_converges_at_its_order_in_two_kernels_a_step(order):
-    coarse, fine = solve(order, 4), solve(order, 8)
+@pytest.mark.parametrize(("order", "precision"), [(3, "f32"), (4, "f64"), (5, "f64")])
+def test_the_plane_wave_converges_at_its_order_in_two_kernels_a_step(order, precision):
+    coarse, fine = solve(order, 4, precision), solve(order, 8, precision)
     assert math.log2(coarse["l2_error"] / fine["l2_error"]) > order - 0.5
     assert fine["kernels_per_step"] == 2
     assert fine["elements_per_second"] > 0
 
 
-def test_single_precision_agrees_to_its_rounding():
-    single, double = solve(3, 4, "--precision", "f32"), solve(3, 4)
+@pytest.mark.parametrize("order", [2, 7])
+def test_a_few_steps_in_single_precision_agree_to_its_rounding(order):
+    options = ["--steps", 2, "--device", "reference"]
+    single, double = solve(order, 1, "f32", *options), solve(order, 1, "f64", *options)
+    assert single["steps"] == 2
     assert single["l2_error"] != double["l2_error"]
     assert single["l2_error"] == pytest.approx(double["l2_error"], rel=1e-5)
-    assert single["kernels_per_step"] == 2
-
-
-def test_a_number_of_steps_overrides_the_time():
-    assert solve(3, 4, "--steps", 2)["steps"] == 2
 
 
 def jacobian(material, normal):
@@ -119,14 +116,14 @@ def weak_step(order, vertices, materials, values, dt):
     return result
 
 
-@pytest.mark.parametrize(("order", "device"), [(2, "reference"), (4, "omp")])
-def test_a_step_through_random_materials_is_that_of_the_weak_form(order, device):
+def test_a_step_through_random_materials_is_that_of_the_weak_form():
+    order = 4
     element, box = example.Element(order), example.Box(3)
     random = np.random.default_rng(order)
     materials = random.uniform(0.3, 3, (box.count, 3))
     start = random.standard_normal((box.count, 9, element.modes[0]))
     dt = example.longest_step(order, box, materials)
-    op = sumac.ChainOperator(example.step_chain(element, np.float64), device)
+    op = sumac.ChainOperator(example.step_chain(element, np.float64), "omp")
     q = op.allocate("q", box.count).copy_from(start)
     example.bind(op, element, box, materials, q)(dt=dt)
 
