@@ -56,7 +56,6 @@ def table(points: float) -> dict[str, Case]:
                     "cycle": [(3, 1), (2, 1), (1, 1), (0, 2), (1, 1), (2, 1), (3, 3)],
                 },
             },
-            tolerance=1e-8,
             amplifies_rounding=True,
         ),
     }

@@ -28,11 +28,6 @@ class Finished(Exception):
     pass
 
 
-def quick_isclose(a: Any, b: Any, rtol: float = 1e-5, atol: float = 1e-8) -> Any:
-    """PyFR calls NumPy's on each entry of its operators, which takes minutes at order 6."""
-    return abs(a - b) <= atol + rtol * abs(b)
-
-
 def cuda_call(name: str) -> None:
     if status := getattr(ctypes.CDLL("libcuda.so.1"), name)():
         raise RuntimeError(f"{name} failed with status {status}")
@@ -113,7 +108,7 @@ def main() -> None:
             connection.send(([np.array(part) for part in solver.soln], host_bytes))
         solver._finalise_plugins()
 
-    with mock.patch.object(integrator, "run", run), mock.patch("numpy.isclose", quick_isclose):
+    with mock.patch.object(integrator, "run", run):
         launch.run(args.contender, ["run", "-b", args.backend, args.mesh, args.config])
 
 

@@ -87,7 +87,7 @@ FEATURES = {
             "soln-filter": {"nsteps": 2, "alpha": 1, "order": 4, "cutoff": 1},
             "soln-plugin-dtstats": {"file": "steps.csv"},
         },
-        tolerance=1e-8,
+        tolerance=1e-9,
     ),
     "turbulence-single": Case(
         Box((4, 3, 3), ["hex"]),
@@ -100,9 +100,9 @@ FEATURES = {
             TIME: {"scheme": "euler"},
             "solver-plugin-turbulence": {
                 "avg-rho": 1,
-                "avg-u": 1,
+                "avg-u": 40,  # so that eddies arrive within the run
                 "avg-mach": 0.3,
-                "turbulence-intensity": 50,
+                "turbulence-intensity": 1,
                 "turbulence-length-scale": 1,
                 "sigma": 0.7,
                 "centre": (0, 0, 0),
@@ -138,7 +138,6 @@ FEATURES = {
             TIME: {"scheme": "tvd-rk3"},
             "soln-ics": _BLAST,
         },
-        tolerance=1e-8,
         amplifies_rounding=True,
     ),
     "entropy-filter-ranks": Case(
@@ -152,7 +151,6 @@ FEATURES = {
             "solver-interfaces": {"ldg-beta": 0},
             "soln-ics": _BLAST,
         },
-        tolerance=1e-8,
         amplifies_rounding=True,
     ),
     "dual-time": Case(
@@ -183,7 +181,6 @@ FEATURES = {
             "solver": {"system": "ac-euler", "anti-alias": "flux"},
         },
         restart={TIME: {"pseudo-scheme": "rk34", "pseudo-controller": "local-pi"}},
-        tolerance=1e-8,
         amplifies_rounding=True,
     ),
     "ac-multigrid": Case(
@@ -206,7 +203,6 @@ FEATURES = {
             },
             "soln-plugin-pseudostats": {"file": "pseudo-steps.csv"},
         },
-        tolerance=1e-8,
         amplifies_rounding=True,
     ),
 }

@@ -1,10 +1,12 @@
 """Starts PyFR as one of the contenders: `launch.py CONTENDER`, and then the arguments of `pyfr`."""
 
+import functools
 import importlib
 import os
 import sys
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 from cases import Settings
 
@@ -39,6 +41,12 @@ def environment(scratch: Path) -> dict[str, str]:
     return defaults | dict(os.environ)
 
 
+def _quick_isclose(a: Any, b: Any, rtol: float = 1e-5, atol: float = 1e-8) -> Any:
+    """PyFR calls NumPy's on each entry of its operators, which takes minutes at order 6."""
+    return abs(a - b) <= atol + rtol * abs(b)
+
+
+@mock.patch("numpy.isclose", _quick_isclose)
 def run(contender: str, arguments: list[str]) -> None:
     """Runs the contender's command in this process."""
     sys.argv[1:] = arguments
@@ -50,6 +58,12 @@ def run(contender: str, arguments: list[str]) -> None:
         if contender == "blas":
             _refuse_gimmik()
         pyfr.main()
+
+
+def _parse_templates_once() -> None:
+    """Parsing them again for each kernel is half of a small case's time."""
+    lookup = importlib.import_module("pyfr.template").DottedTemplateLookup
+    lookup.get_template = functools.cache(lookup.get_template)
 
 
 def _refuse_gimmik() -> None:
@@ -78,4 +92,5 @@ def _start_requests_once() -> None:
 
 
 if __name__ == "__main__":
+    _parse_templates_once()
     run(sys.argv[1], sys.argv[2:])
