@@ -56,6 +56,15 @@ struct map_options {
 
 enum class reduction { sum, min, max };
 
+/// What a pointwise step leaves in one of the arrays that it may write.
+struct step_effect {
+    std::string array;
+    /// The arrays and scalars on which the values may depend, as they were before the step.
+    std::vector<std::string> inputs;
+    /// The array whose values these all are, in their order: this one, if the step leaves it alone.
+    std::optional<std::string> copy_of;
+};
+
 /// Steps on named arrays, which run in the order they are added. Every call throws
 /// std::invalid_argument, and changes nothing, if it does not fit those before it.
 template <typename T>
@@ -121,6 +130,10 @@ public:
     /// Reduces each variable of `input` to the one point of `output`: over each element's points if
     /// they are in one set, and over all elements too if `output` is in "global".
     chain& reduce(const std::string& output, const std::string& input, reduction how);
+
+    /// Translates the last pointwise step of this name, and gives an effect for each array that it
+    /// may write. Throws VendorError for a mistake in its source.
+    std::vector<step_effect> effects_of(const std::string& step) const;
 
 private:
     friend struct detail::chain_access;

@@ -1,152 +1,115 @@
-"""`sumac-pyfr` beside stock PyFR, on a small generated mesh."""
+"""`sumac-pyfr`, fused and unfused, and stock PyFR, on small cases of every feature."""
 
-import ctypes
+import functools
 import os
 import re
 import shutil
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
-import cases
-import meshes
-import numpy as np
+import agree
+import launch
 import pytest
+from features import FEATURES
 
 import sumac
-from sumac._matrix import as_matrix
 
 pytest.importorskip("pyfr")
-h5py = pytest.importorskip("h5py")
 
-PYFR = [sys.executable, "-m", "pyfr"]
-SUMAC_PYFR = [sys.executable, "-c", "import sumac._pyfr; sumac._pyfr.main()"]
-ORDER = 2
-CASE = cases.Case(meshes.Box((4, 4, 4), ["pri"]), ORDER, steps=4)
-VARIABLES = {
-    "OMP_NUM_THREADS": "1",
-    "PYFR_OPENCL_LIBRARY_PATH": "libOpenCL.so.1",
-    "MPIEXEC_TIMEOUT": "60",
-    "OMPI_ALLOW_RUN_AS_ROOT": "1",
-    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
-    "OMPI_MCA_rmaps_base_oversubscribe": "1",
-}
+SUMAC_PYFR = "import sumac._pyfr; sumac._pyfr.main()"
+CLOSING_LINE = r"sumac-pyfr: (\d+) of PyFR's kernel launches became (\d+)(.*)\n"
 
 
-def run(command, folder, **variables):
-    environment = os.environ | VARIABLES | variables
-    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
-    if "-cl-std specified OpenCL C version 2.0" in done.stderr:
-        pytest.skip("the first OpenCL device cannot compile PyFR's own kernels")
-    assert done.returncode == 0, done.stderr
-    return done.stderr
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("pyfr")
 
 
-def solve(command, case, folder, backend="openmp", extra="", **variables):
-    """Runs the case, and returns the first solution, the last, and the standard error."""
-    writer = f"dt-out = {CASE.steps * CASE.time_step!r}\nbasedir = .\nbasename = {{n}}"
-    # A one-sided viscous flux would depend on the partitioning.
-    cases.save(folder / "box.ini", CASE.configuration({"solver-interfaces": {"ldg-beta": 0}}))
-    settings = (folder / "box.ini").read_text()
-    (folder / "box.ini").write_text(
-        f"{settings}\n[soln-plugin-writer]\n{writer}\n"
-        f"[backend-cuda]\ndevice-id = 0\n[backend-hip]\ndevice-id = 0\n"
-        f"[backend-opencl]\ndevice-id = 0\n{extra}"
+@pytest.fixture(scope="module")
+def solve(folder):
+    """Runs a case once, and returns its outputs and its log. Only stock PyFR finds a libxsmm."""
+    source, xsmm = Path(__file__).with_name("plain_xsmm.c"), folder / "xsmm.so"
+    subprocess.run(["cc", "-O2", "-shared", "-fPIC", source, "-o", xsmm], check=True)
+
+    @functools.cache
+    def run(name, contender, backend="openmp"):
+        if FEATURES[name].ranks > 1 and not shutil.which("mpiexec"):
+            pytest.skip("there is no mpiexec")
+        own = folder / f"{name}-{contender}-{backend}"
+        changes = [{"backend-openmp": {"cflags": "-O0"}}] if contender == "stock" else []
+        changes += [launch.EXPLAIN] if (name, contender) == ("hexahedra", "sumac") else []
+        library = str(xsmm) if contender == "stock" else "absent"
+        with mock.patch.dict(os.environ, PYFR_XSMM_LIBRARY_PATH=library):
+            outputs = agree.solve(FEATURES[name], contender, backend, own, *changes)
+        return outputs, (own / "log").read_text()
+
+    return run
+
+
+def assert_same_outputs(name, actual, expected):
+    tolerance = FEATURES[name].tolerance
+    differences = agree.differences(actual, expected)
+    assert {output: size for output, size in differences.items() if size > tolerance} == {}
+
+    first, last = (
+        {key.split("/")[1]: data for key, data in expected.items() if f"solution-{n}" in key}
+        for n in (0, 1)
     )
-    arguments = ["run", "-b", backend, case / "box.pyfrm", "box.ini"]
-    errors = run(command + arguments, folder, **variables)
-    solutions = []
-    for name in ["0.pyfrs", "1.pyfrs"]:
-        with h5py.File(folder / name) as file:
-            solutions.append(file[f"soln/p{ORDER}-pri"][()])
-    return *solutions, errors
+    assert min(agree.differences(last, first).values()) > 100 * tolerance
 
 
-@pytest.fixture(scope="module")
-def case(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("case")
-    CASE.write_mesh(folder / "box.pyfrm")
-    return folder
+@pytest.mark.parametrize("name", FEATURES)
+def test_fusing_changes_no_output(solve, name):
+    assert_same_outputs(name, solve(name, "sumac")[0], solve(name, "unfused")[0])
 
 
-@pytest.fixture(scope="module")
-def expected(case):
-    source = Path(__file__).with_name("plain_xsmm.c")
-    run(["cc", "-O2", "-shared", "-fPIC", source, "-o", "xsmm.so"], case)
-    first, last, _ = solve(PYFR, case, case, PYFR_XSMM_LIBRARY_PATH=str(case / "xsmm.so"))
-    assert np.abs(last - first).max() > 1e-3
-    return last
+@pytest.mark.parametrize("name", ["hexahedra", "boundaries", "anti-aliasing-ranks", "ac-multigrid"])
+def test_every_output_is_stock_pyfrs(solve, name):
+    assert_same_outputs(name, solve(name, "sumac")[0], solve(name, "stock")[0])
 
 
-def check(result, expected, ranks=""):
-    _, actual, errors = result
-    assert np.abs(actual - expected).max() <= 1e-12 * np.abs(expected).max()
-    assert len(re.findall(rf"Sumac took ([1-9]\d*) of \1 matrix products{ranks}\n", errors)) == 1
-
-
-@pytest.mark.parametrize("backend", ["openmp", "opencl", "cuda", "hip"])
-def test_the_solution_is_stock_pyfrs_with_no_libxsmm(case, expected, tmp_path, backend):
-    if backend != "openmp" and f"{backend}:0" not in sumac.devices():
+@pytest.mark.parametrize("backend", ["opencl", "cuda", "hip"])
+def test_every_output_is_stock_pyfrs_on_a_device(solve, backend):
+    if f"{backend}:0" not in sumac.devices():
         pytest.skip(f"there is no {backend} device")
-    check(solve(SUMAC_PYFR, case, tmp_path, backend, PYFR_XSMM_LIBRARY_PATH="absent"), expected)
+    actual, _ = solve("hexahedra", "sumac", backend)
+    assert_same_outputs("hexahedra", actual, solve("hexahedra", "stock")[0])
 
 
-def test_the_solution_is_the_same_where_blocks_are_fetched_first(case, expected, tmp_path):
-    change = "import sumac._core; sumac._core.most_cached_matrix_bytes = lambda: 0"
-    check(solve([sys.executable, "-c", f"{change}; {SUMAC_PYFR[-1]}"], case, tmp_path), expected)
+@pytest.mark.parametrize(
+    "name, ranks", [("boundaries", ""), ("anti-aliasing-ranks", " on 2 ranks")]
+)
+def test_one_closing_line_counts_the_kernels(solve, name, ranks):
+    [(asked, fused, ending)] = re.findall(CLOSING_LINE, solve(name, "sumac")[1])
+    [(_, unfused, _)] = re.findall(CLOSING_LINE, solve(name, "unfused")[1])
+    assert 0 < int(fused) < min(int(asked), int(unfused))
+    assert ending == ranks
 
 
-def test_an_opencl_kernel_keeps_its_buffers_from_their_last_release(monkeypatch):
-    if "opencl:0" not in sumac.devices():
-        pytest.skip("there is no opencl device")
-    monkeypatch.setenv("PYFR_OPENCL_LIBRARY_PATH", "libOpenCL.so.1")
-    from pyfr.backends.opencl.driver import OpenCL
-
-    cl = OpenCL()
-    cl.set_device(cl.get_platforms()[0].get_devices()[0])
-    device = sumac._core.PyfrDevice.opencl(cl.ctx, int(cl.dev))
-    product = sumac._core.PyfrProduct(device, as_matrix([[2.0]]), 1, 0, 8, 8, 8, 0)
-    buffers = cl.mem_alloc(64), cl.mem_alloc(64)
-    product.opencl_kernel(*map(int, buffers))
-    ask, reference_count = ctypes.CDLL("libOpenCL.so.1").clGetMemObjectInfo, 0x1105
-    for buffer in buffers:
-        handle, count = ctypes.c_void_p(int(buffer)), ctypes.c_uint()
-        assert ask(handle, reference_count, ctypes.c_size_t(4), ctypes.byref(count), None) == 0
-        assert count.value == 2
+def test_plans_are_printed_only_when_asked_for(solve):
+    assert "kernel" in re.sub(CLOSING_LINE, "", solve("hexahedra", "sumac")[1])
+    assert "kernel" not in re.sub(CLOSING_LINE, "", solve("boundaries", "sumac")[1])
 
 
-def test_two_ranks_tune_and_report_once(case, expected, tmp_path):
-    if not shutil.which("mpiexec"):
-        pytest.skip("there is no mpiexec")
-    from pyfr.partitioners import BasePartitioner, write_partitioning
-    from pyfr.progress import NullProgressSequence
-
-    class Halves(BasePartitioner):  # PyFR's own need METIS, KaHIP or Scotch
-        has_part_weights, dflt_opts = True, {}
-
-        def _partition_graph(self, graph, weights):
-            return np.arange(len(graph.vwts)) * 2 // len(graph.vwts)
-
-    with h5py.File(case / "box.pyfrm", "r+") as mesh:
-        write_partitioning(
-            mesh, "2", Halves([1, 1], {"pri": 1}).partition(mesh, NullProgressSequence())
-        )
-    command, tuning = ["mpiexec", "-n", "2", *SUMAC_PYFR], "[backend-sumac]\ntuning-budget = 0.01"
-    result = solve(command, case, tmp_path, extra=tuning, SUMAC_CACHE_DIR=str(tmp_path))
-    check(result, expected, " on 2 ranks")
-    assert (tmp_path / "tuning.db").exists()
+def test_a_command_that_solves_nothing_has_no_closing_line(tmp_path):
+    FEATURES["hexahedra"].write_mesh(tmp_path / "mesh.pyfrm")
+    command = [sys.executable, "-c", SUMAC_PYFR, "partition", "list", tmp_path / "mesh.pyfrm"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "parts" in done.stdout
 
 
 @pytest.mark.parametrize(
     "change, message",
     [
         ("import sys; sys.modules['pyfr'] = None", "PyFR is not installed"),
-        ("import pyfr; pyfr.__version__ = '3.10'", "but PyFR 3.10 is installed"),
-        ("from pyfr.backends.openmp import xsmm; del xsmm.OpenMPXSMMKernels", "lacks .*XSMM"),
+        ("import pyfr; pyfr.__version__ = '3.10'", "PyFR 3.10 is installed"),
     ],
 )
 def test_a_pyfr_that_does_not_fit_gets_one_line(change, message):
-    command = [sys.executable, "-c", f"{change}; {SUMAC_PYFR[-1]}", "--version"]
+    command = [sys.executable, "-c", f"{change}; {SUMAC_PYFR}", "--version"]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 1
     assert re.fullmatch(f"sumac-pyfr: .*{message}.*pip install.*\n", done.stderr)

@@ -11,7 +11,6 @@ void bind_emit(nanobind::module_& module);
 void bind_matrix(nanobind::module_& module);
 void bind_operand(nanobind::module_& module);
 void bind_operator(nanobind::module_& module);
-void bind_pyfr(nanobind::module_& module);
 
 template <typename T>
 nanobind::class_<T> unpicklable_class(nanobind::module_& module, const char* name) {

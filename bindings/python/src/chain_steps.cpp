@@ -68,7 +68,8 @@ void add_chain_class(nb::module_& module, const char* class_name) {
         .def("gather", adding(&steps::gather))
         .def("scatter", adding(&steps::scatter))
         .def("scatter_add", adding(&steps::scatter_add))
-        .def("reduce", adding(&steps::reduce));
+        .def("reduce", adding(&steps::reduce))
+        .def("effects_of", &steps::effects_of);
 }
 
 }  // namespace
@@ -90,6 +91,10 @@ void bind_chain_steps(nanobind::module_& module) {
     nb::class_<array_options>(module, "ArrayOptions")
         .def(nb::init<std::string, std::optional<array_layout>, bool>(), nb::arg(),
              nb::arg().none(), nb::arg());
+    nb::class_<step_effect>(module, "StepEffect")
+        .def_ro("array", &step_effect::array)
+        .def_ro("inputs", &step_effect::inputs)
+        .def_ro("copy_of", &step_effect::copy_of);
     python::add_chain_class<float>(module, "Chain32");
     python::add_chain_class<double>(module, "Chain64");
 }

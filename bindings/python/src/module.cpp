@@ -34,6 +34,5 @@ NB_MODULE(_core, module) {
     bind_chain_array(module);
     bind_bound_chain(module);
     bind_chain_operator(module);
-    bind_pyfr(module);
     bind_emit(module);
 }

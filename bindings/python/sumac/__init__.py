@@ -6,7 +6,7 @@ C = op @ B               # apply often
 
 from sumac import gimmik
 from sumac._bound_chain import BoundChain
-from sumac._chain import Chain
+from sumac._chain import Chain, StepEffect
 from sumac._chain_array import ChainArray
 from sumac._chain_operator import ChainOperator
 from sumac._core import __version__
@@ -20,6 +20,7 @@ __all__ = [
     "ChainOperator",
     "DeviceProperties",
     "Operator",
+    "StepEffect",
     "__version__",
     "devices",
     "gimmik",

@@ -54,6 +54,10 @@ class BoundChain:
         """
         self._binding.launch(self._in_order(scalars), self._stream, None, "elements", 0, None)
 
+    def run(self, scalars: list[float]) -> None:
+        """As a call, with the scalars in the order of their declarations. It costs the least."""
+        self._binding.launch(scalars, self._stream, None, "elements", 0, None)
+
     def launch(
         self,
         scalars: Mapping[str, float] | None = None,

@@ -1,6 +1,7 @@
 """The statement of a chain: its arrays and its steps."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -29,10 +30,20 @@ def _names(role: str, given: str | Iterable[str]) -> list[str]:
     return [text(f"a name in {role}", name) for name in (given if several else [given])]
 
 
+@dataclass(frozen=True)
+class StepEffect:
+    """What a pointwise step leaves in one of the arrays that it may write."""
+
+    inputs: frozenset[str]
+    """The arrays and scalars on which the values may depend, as they were before the step."""
+    copy_of: str | None
+    """The array whose values these all are, in their order: this one, if it is left alone."""
+
+
 class Chain:
     """Steps on named arrays, which run in the order they are added.
 
-    Each method returns the chain, or raises ValueError and changes nothing.
+    Each method that adds something returns the chain, or raises ValueError and changes nothing.
 
     Args:
         variable_stride: With K, variable v of element e is in column
@@ -235,3 +246,11 @@ class Chain:
             text("output", output), text("input", input), choice("how", how, _core.Reduction)
         )
         return self
+
+    def effects_of(self, step: str) -> dict[str, StepEffect]:
+        """Translates the last pointwise step of this name, and tells what it does to each array
+        that it may write. A mistake in its source raises RuntimeError."""
+        return {
+            one.array: StepEffect(frozenset(one.inputs), one.copy_of)
+            for one in self._steps.effects_of(text("step", step))
+        }

@@ -1,0 +1,91 @@
+"""Which buffer holds each value that outlasts its kernel."""
+
+import math
+from collections import defaultdict
+from typing import NamedTuple
+
+from sumac._pyfr import formulas
+from sumac._pyfr.operations import Pointwise, Value, plain
+from sumac._pyfr.schedule import Stage
+from sumac._pyfr.storage import Buffer, Shape
+
+Moment = tuple[float, float]
+"""A stage, and a step in it."""
+
+
+class Life(NamedTuple):
+    start: Moment
+    end: Moment
+
+    def meets(self, other: "Life") -> bool:
+        return self.start <= other.end and other.start <= self.end
+
+
+class Placement:
+    """Owns the spare buffers, which all plans share: they hold nothing between two."""
+
+    def __init__(self) -> None:
+        self._spares: dict[Shape, list[Buffer]] = defaultdict(list)
+
+    def place(self, stages: list[Stage], results: dict[Value, Buffer]) -> dict[Value, Buffer]:
+        """Adds stages that copy the results whose buffers are in use when they are made."""
+        lives = _lives(stages, results)
+        initial = {value.home: life for value, life in lives.items() if value.home}
+        copies: dict[int, Stage] = defaultdict(list)
+        for value, buffer in list(results.items()):
+            if buffer in initial and initial[buffer].meets(lives[value]):
+                copy = Value(value.shape)
+                copies[value.shape.count].append(
+                    plain(formulas.copy(value.shape.variables), copy, value)
+                )
+                results[copy] = results.pop(value)
+        stages += copies.values()
+
+        lives = _lives(stages, results)
+        places = {value: value.home for value in lives if value.home} | results
+        taken: dict[Buffer, list[Life]] = defaultdict(list)
+        for value, buffer in places.items():
+            taken[buffer].append(lives[value])
+        for value, life in lives.items():
+            if value in places:
+                continue
+            spares = self._spares[value.shape]
+            homes = [one for one in results.values() if one.shape == value.shape]
+            free = [one for one in homes + spares if not any(map(life.meets, taken[one]))]
+            if not free:
+                spares.append(Buffer(value.shape))
+                free = spares[-1:]
+            # A buffer that the kernel has just read is still in a CPU's cache.
+            places[value] = max(
+                free, key=lambda one: any(old.end[0] == life.start[0] for old in taken[one])
+            )
+            taken[places[value]].append(life)
+        return places
+
+
+def _lives(stages: list[Stage], results: dict[Value, Buffer]) -> dict[Value, Life]:
+    """Of the values that are in memory.
+
+    A pointwise step may overwrite what it reads. Any other takes a buffer that its kernel has no
+    other use for, if it has the choice, so that the kernel is the same in all stages.
+    """
+    starts: dict[Value, Moment] = {}
+    ends: dict[Value, Moment] = {}
+    for number, stage in enumerate(stages):
+        for step, one in enumerate(stage):
+            for value in one.reads():
+                starts.setdefault(value, (-1, 0))
+                ends[value] = number, math.inf if value.shape.kind == "pool" else step
+            for value in one.writes():
+                start = (
+                    step + 0.5 if isinstance(one, Pointwise) else step if value in results else -1
+                )
+                starts.setdefault(value, (number, start))
+                if not one.count:
+                    ends[value] = number, math.inf
+    ends |= dict.fromkeys(results, (math.inf, 0))
+    return {
+        value: Life(start, ends[value])
+        for value, start in starts.items()
+        if value in ends and (ends[value][0] > start[0] or ends[value][1] == math.inf)
+    }

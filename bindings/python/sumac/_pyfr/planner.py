@@ -1,0 +1,165 @@
+"""From a recording to launches. Plans share their compiled chains, maps and spare buffers."""
+
+import sys
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+import sumac
+from sumac._pyfr import formulas
+from sumac._pyfr.calls import Call
+from sumac._pyfr.operations import Exchange, Value, plain
+from sumac._pyfr.placement import Placement
+from sumac._pyfr.pools import Pools
+from sumac._pyfr.schedule import in_stages, without_dead
+from sumac._pyfr.statement import Masks, Statement, Table
+from sumac._pyfr.storage import Buffer
+from sumac._pyfr.trace import Trace
+
+
+@dataclass(frozen=True)
+class Options:
+    device: str
+    dtype: np.dtype[Any]
+    fuse: bool = True
+    hosts_interfaces: bool = True
+    explain: bool = False
+    tuning_budget: float = 0.0
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    steps: list[tuple[Callable[[list[float]], None], list[int]]]
+    """Each with the places of its scalars among those of the recording."""
+    launches: int
+    reads: frozenset[Buffer]
+    writes: frozenset[Buffer]
+    drops: frozenset[Buffer]
+    """Buffers that the recording writes, and that the plan does not."""
+
+
+class Planner:
+    def __init__(self, options: Options) -> None:
+        self._options = options
+        self._pools = Pools(has_threads=options.device not in ("omp", "reference"))
+        self._placement = Placement()
+        self._operators: dict[object, sumac.ChainOperator] = {}
+        self._with_maps: dict[object, sumac.BoundChain] = {}
+        self._with_arrays: dict[object, sumac.BoundChain] = {}
+        self._tables: dict[Masks | Table, Buffer] = {}
+
+    def synchronize(self) -> None:
+        for operator in self._operators.values():
+            return operator.synchronize()
+
+    def plan(self, calls: Iterable[Call], wanted: Iterable[Buffer]) -> Plan:
+        """Scratch that a later kernel has taken is not written, unless it is wanted."""
+        trace, first = Trace(self._options.fuse and self._options.hosts_interfaces), 0
+        for call in calls:
+            call.follow(trace, {name: first + i for i, name in enumerate(call.scalars)})
+            first += len(call.scalars)
+        kept = trace.unread.union(wanted)
+        writes = [
+            buffer
+            for buffer in trace.contents
+            if buffer in kept or not buffer.is_scratch or not self._options.fuse
+        ]
+        results = _results(trace, writes)
+        stages = in_stages(self._pools.route(without_dead(trace.operations, results)), results)
+        places = self._placement.place(stages, results)
+
+        exchanges = {i: one for i, (one, *_) in enumerate(stages) if isinstance(one, Exchange)}
+        statements = {i: Statement(s, places) for i, s in enumerate(stages) if i not in exchanges}
+        operators = dict(zip(statements, self._compiled([*statements.values()]), strict=True))
+        steps = [
+            (_exchanging(exchanges[i], places), [])
+            if i in exchanges
+            else (self._bound(statements[i], operators[i]).run, statements[i].scalars)
+            for i in range(len(stages))
+        ]
+        if self._options.explain:
+            numbers = {operator: n for n, operator in enumerate(self._operators.values(), 1)}
+            order = [numbers[operators[i]] if i in operators else "MPI" for i in range(len(stages))]
+            print("sumac-pyfr: a plan runs the chains", *order, file=sys.stderr)
+        return Plan(
+            steps,
+            sum(operator.num_kernels for operator in operators.values()),
+            frozenset(value.home for value in places if value.home),
+            frozenset(writes),
+            frozenset(trace.contents).difference(writes),
+        )
+
+    def _compiled(self, statements: list[Statement]) -> list[sumac.ChainOperator]:
+        options = self._options
+
+        def compiled(statement: Statement) -> sumac.ChainOperator:
+            return sumac.ChainOperator(
+                statement.chain(options.dtype),
+                options.device,
+                elements=statement.count,
+                tuning_budget=options.tuning_budget,
+            )
+
+        keys = [(one.count, *one.lines) for one in statements]
+        new = {k: one for k, one in zip(keys, statements, strict=True) if k not in self._operators}
+        # Other work would disturb a race.
+        with ThreadPoolExecutor(1 if options.tuning_budget else None) as threads:
+            for key, operator in zip(new, threads.map(compiled, new.values()), strict=True):
+                self._operators[key] = operator
+                if options.explain:
+                    print(
+                        f"sumac-pyfr: chain {len(self._operators)}, on {new[key].count} elements:",
+                        operator.description,
+                        sep="\n",
+                        end="",
+                        file=sys.stderr,
+                    )
+        return [self._operators[key] for key in keys]
+
+    def _bound(self, statement: Statement, operator: sumac.ChainOperator) -> sumac.BoundChain:
+        arrays = {}
+        for name, source in statement.arrays.items():
+            if not isinstance(source, Buffer) and source not in self._tables:
+                self._tables[source] = source.buffer()
+            buffer = source if isinstance(source, Buffer) else self._tables[source]
+            arrays[name] = buffer.on_device(partial(operator.allocate, name, buffer.shape.count))
+
+        family = operator, *statement.sizes.values(), *statement.maps.values()
+        key = family, *arrays.values()
+        if family not in self._with_maps:
+            maps = {name: link.table(size) for name, (link, size) in statement.maps.items()}
+            bound = operator.bind(statement.sizes, **arrays, **maps)
+            self._with_maps[family] = self._with_arrays[key] = bound
+        elif key not in self._with_arrays:
+            self._with_arrays[key] = self._with_maps[family].replace(**arrays)
+        return self._with_arrays[key]
+
+
+def _results(trace: Trace, buffers: list[Buffer]) -> dict[Value, Buffer]:
+    """A value of its own, which an operation makes, for each buffer that changes."""
+    results = {}
+    for buffer in buffers:
+        value = trace.value(buffer)
+        if value.home is buffer:
+            continue
+        if value.home or value in results:
+            source, value = value, Value(value.shape)
+            trace.add(plain(formulas.copy(value.shape.variables), value, source))
+        results[value] = buffer
+    return results
+
+
+def _exchanging(exchange: Exchange, places: dict[Value, Buffer]) -> Callable[[list[float]], None]:
+    sent, received = ([places[v] for v in values] for values in (exchange.sent, exchange.received))
+    communicate = exchange.communicate
+
+    def run(scalars: list[float]) -> None:
+        arrived = communicate([buffer.read() for buffer in sent])
+        for buffer, values in zip(received, arrived, strict=True):
+            buffer.write(values)
+
+    return run
