@@ -45,7 +45,7 @@ add_dependencies(sumac_library_tests posed_gpus sumac_exit)
 file(GLOB application_tests CONFIGURE_DEPENDS apps/*_test.cpp)
 add_executable(sumac_tests ${application_tests})
 target_link_libraries(sumac_tests PRIVATE sumac_test_objects sumac_benchmark)
-add_dependencies(sumac_tests sumac_command posed_gpus sumac_exit)
+add_dependencies(sumac_tests sumac_command sumac-poisson posed_gpus sumac_exit)
 
 set(mpiexec "")
 if(TARGET sumac-euler)
@@ -55,7 +55,7 @@ endif()
 target_compile_definitions(sumac_tests PRIVATE "SUMAC_TEST_MPIEXEC=\"${mpiexec}\"")
 
 # One process for each suite rather than each test: starting a GPU takes a second.
-foreach(group IN ITEMS Executor Operator Chain Euler Emulation Compilers)
+foreach(group IN ITEMS Executor Operator Chain Euler Poisson Emulation Compilers)
     add_test(NAME ${group} COMMAND sumac_tests "--gtest_filter=*${group}Test*")
     string(APPEND others ":*${group}Test*")
 endforeach()

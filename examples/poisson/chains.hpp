@@ -21,9 +21,9 @@ struct problem {
     bool stores_geometry;
 
     bool is_mass() const { return number == 1; }
-    element shape() const { return {order, number == 5 ? quadrature::lobatto : quadrature::gauss}; }
-    /// f over u, for the manufactured solution.
-    double eigenvalue() const { return is_mass() ? 1 : 3 * std::numbers::pi * std::numbers::pi; }
+    element shape() const {
+        return {order, number == 5 ? lobatto_rule(order + 1) : gauss_rule(order + 2)};
+    }
     /// The geometric factors at each point.
     std::size_t factors() const { return is_mass() ? 1 : 6; }
 };
@@ -65,14 +65,14 @@ inline constexpr auto functions = R"(
         return j;
     }
 
-    // The manufactured solution.
+    // The manufactured solution u. The load f is `eigenvalue` times it.
     real solution_at(trilinear c, const real* at) {
         real u = 1;
         for (int i = 0; i < 3; ++i) {
             real x = 0;
             for (int t = 0; t < 8; ++t)
                 x += c[t][i] * (t & 1 ? at[0] : 1) * (t & 2 ? at[1] : 1) * (t & 4 ? at[2] : 1);
-            u *= sin(M_PI * x);
+            u *= wave(M_PI * x);
         }
         return u;
     }
@@ -80,9 +80,13 @@ inline constexpr auto functions = R"(
     // Where entry (a, b) of a symmetric matrix is among its six.
     int packed(int a, int b) { return a == b ? a : 2 + a + b; })";
 
-inline chain on_mesh() {
+inline chain on_mesh(const problem& bp) {
     chain steps(sumac::array_layout::preferred);
-    steps.set("unknowns").map("unknown_of", {.partial = true}).library(functions);
+    steps.set("unknowns").map("unknown_of", {.partial = true});
+    steps.library(bp.is_mass() ? "const real eigenvalue = 1; real wave(real x) { return cos(x); }"
+                               : "const real eigenvalue = 3 * M_PI * M_PI;"
+                                 "real wave(real x) { return sin(x); }");
+    steps.library(functions);
     return steps;
 }
 
@@ -194,7 +198,7 @@ inline std::string add_operator(chain& steps, const problem& bp, const std::stri
 
 /// `ax = A x`.
 inline chain operator_chain(const problem& bp) {
-    auto steps = on_mesh();
+    auto steps = on_mesh(bp);
     steps.array("x", {}, on_unknowns).array("ax", {}, on_unknowns);
     steps.scatter_add("ax", add_operator(steps, bp, "x", false), "unknown_of", 0);
     return steps;
@@ -203,7 +207,7 @@ inline chain operator_chain(const problem& bp) {
 /// Once r . r is `goal` times its first value, x and r stay as they are. So the result does not
 /// depend on how often the host looks.
 inline chain iteration_chain(const problem& bp) {
-    auto steps = on_mesh();
+    auto steps = on_mesh(bp);
     for (const auto* name : {"x", "r", "p"}) steps.array(name, {}, on_unknowns);
     for (const auto* name : {"length", "ap", "square"}) steps.temporary(name, {}, on_unknowns);
     for (const auto* name : {"alpha", "beta", "rr"}) steps.temporary(name, {}, global);
@@ -241,7 +245,7 @@ inline chain iteration_chain(const problem& bp) {
 /// The geometric factors if they are stored, the load `b`, and `r`, `p` and `state` for x = 0.
 inline chain start_chain(const problem& bp) {
     const auto shape = bp.shape();
-    auto steps = on_mesh();
+    auto steps = on_mesh(bp);
     add_geometry(steps, shape);
     if (bp.stores_geometry) {
         steps.array("factors", {shape.points, bp.factors()});
@@ -255,7 +259,7 @@ inline chain start_chain(const problem& bp) {
                     factors[packed(a, b)] = scale * dot(j.adjugate[a], j.adjugate[b]);
             })");
     }
-    steps.temporary("weighted", {shape.points}).scalar("eigenvalue");
+    steps.temporary("weighted", {shape.points});
     steps.pointwise("load", {"terms", "place", "weight"}, {"weighted"}, R"(
         const real volume = weight[0] * jacobian_at(terms, place).determinant;
         weighted[0] = volume * eigenvalue * solution_at(terms, place);)");
@@ -269,11 +273,11 @@ inline chain start_chain(const problem& bp) {
     return steps;
 }
 
-/// The squares of the L2 error of `x`, and of `b - ax`. It takes Gauss points for every problem,
-/// since the error is unusually small at the nodes.
+/// The squares of the L2 error of `x`, and of `b - ax`. It takes more points than any problem
+/// does, since the error is unusually small at a problem's own.
 inline chain error_chain(const problem& bp) {
-    const element shape(bp.order, quadrature::gauss);
-    auto steps = on_mesh();
+    const element shape(bp.order, gauss_rule(bp.order + 3));
+    auto steps = on_mesh(bp);
     for (const auto* name : {"x", "b", "ax"}) steps.array(name, {}, on_unknowns);
     steps.array("error", {}, global).array("residual", {}, global);
     add_geometry(steps, shape);

@@ -85,17 +85,14 @@ inline matrix transposed(matrix a) {
     return a;
 }
 
-enum class quadrature { gauss, lobatto };
-
 struct element {
-    /// Has `order + 2` Gauss points along each axis, or the nodes themselves.
-    element(unsigned order, quadrature kind) {
+    /// Has the points of `line` along each axis.
+    element(unsigned order, const rule& line) {
         const rule basis = lobatto_rule(order + 1);
-        const rule line = kind == quadrature::gauss ? gauss_rule(order + 2) : basis;
         const std::size_t n = basis.points.size(), q = line.points.size();
         nodes = n * n * n;
         points = q * q * q;
-        if (kind == quadrature::gauss) {
+        if (line.points != basis.points) {
             const auto b = lagrange_matrix(basis, line, false);
             interpolation = {along_lines(b, 1, n * n), along_lines(b, q, n),
                              along_lines(b, q * q, 1)};

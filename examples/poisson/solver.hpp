@@ -47,7 +47,7 @@ public:
         if (bp.stores_geometry) factors_ = start_.allocate("factors", grid.elements);
         arguments arrays{{"corners", corners_}, {"b", b_}, {"r", r_}, {"p", p_}, state()};
         if (factors_) arrays.push_back(geometry());
-        bind(start_, arrays).launch({bp.eigenvalue()});
+        bind(start_, arrays).launch();
     }
 
     /// Iterates until the residual has fallen by `tolerance`, or `limit` times.
