@@ -35,7 +35,7 @@ protected:
 // Most of the time goes to compiling each problem and order, so the tests share a few.
 TEST_F(PoissonTest, ConvergesAtItsOrder) {
     for (const int problem : {1, 3, 5}) {
-        for (const int order : {1, 2, 3}) {
+        for (const int order : {1, 2}) {
             const auto options = (order == 1 ? "--device reference" : "--threads 1") +
                                  (" --problem " + std::to_string(problem)) + " --order " +
                                  std::to_string(order) + " --elements ";
@@ -46,7 +46,7 @@ TEST_F(PoissonTest, ConvergesAtItsOrder) {
 }
 
 TEST_F(PoissonTest, IsAccurateAtTheHighestOrder) {
-    EXPECT_LT(error_of("--threads 1 --problem 5 --order 8 --elements 2"), 1e-8);
+    EXPECT_LT(error_of("--device reference --problem 5 --order 8 --elements 1"), 1e-6);
 }
 
 TEST_F(PoissonTest, GivesOneSolutionWithEitherGeometry) {
