@@ -49,7 +49,7 @@ def table(points: float) -> dict[str, Case]:
             Box((24, 24), ["quad", "tri"], {"y": both("no-slp-wall")}),
             3,
             {
-                **dual_time("sdirk33", "rk45", "local-pi", 1e-4),
+                TIME: {**dual_time("sdirk33", "rk45", "local-pi", 5e-4)[TIME], "dt": 2**-6},
                 "solver": {"system": "ac-navier-stokes"},
                 "solver-dual-time-integrator-multip": {
                     "pseudo-dt-fact": 1.5,

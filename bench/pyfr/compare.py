@@ -210,8 +210,8 @@ def compare_all(chosen: dict[str, AnyCase], args: argparse.Namespace) -> bool:
     if args.backend == "cuda":
         try:
             machine.watch_nvidia_memory()
-        except ImportError:
-            print("device memory is not measured: pip install nvidia-ml-py", file=sys.stderr)
+        except Exception as error:
+            print(f"device memory is not measured; it needs nvidia-ml-py: {error}", file=sys.stderr)
 
     def row_for(name: str) -> dict[str, Any]:
         try:
