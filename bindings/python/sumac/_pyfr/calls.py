@@ -150,7 +150,7 @@ def flattened(trace: Trace, buffer: Buffer, slot: Slot) -> Value:
         return value
     # A function of whole elements wants other threads than the steps before it, and its code is
     # long. In a kernel of its own, one copy of it serves all stages.
-    is_apart = shape.variables > 1 and value.maker is not None
+    is_apart = shape.variables > 1
     value.is_due |= is_apart
     picked = selection(tuple(_rows_of(shape, slot)), shape.points)
     return trace.product(_flat_shape(shape, slot), [(picked, value)], value.level + is_apart)

@@ -84,7 +84,7 @@ class Planner:
         if self._options.explain:
             numbers = {operator: n for n, operator in enumerate(self._operators.values(), 1)}
             order = [numbers[operators[i]] if i in operators else "MPI" for i in range(len(stages))]
-            print("sumac-pyfr: a plan runs the chains", *order, file=sys.stderr)
+            _say(f"a plan runs the chains {' '.join(map(str, order))}")
         return Plan(
             steps,
             sum(operator.num_kernels for operator in operators.values()),
@@ -111,13 +111,8 @@ class Planner:
             for key, operator in zip(new, threads.map(compiled, new.values()), strict=True):
                 self._operators[key] = operator
                 if options.explain:
-                    print(
-                        f"sumac-pyfr: chain {len(self._operators)}, on {new[key].count} elements:",
-                        operator.description,
-                        sep="\n",
-                        end="",
-                        file=sys.stderr,
-                    )
+                    heading = f"chain {len(self._operators)}, on {new[key].count} elements:"
+                    _say(f"{heading}\n{operator.description.rstrip()}")
         return [self._operators[key] for key in keys]
 
     def _bound(self, statement: Statement, operator: sumac.ChainOperator) -> sumac.BoundChain:
@@ -137,6 +132,10 @@ class Planner:
         elif key not in self._with_arrays:
             self._with_arrays[key] = self._with_maps[family].replace(**arrays)
         return self._with_arrays[key]
+
+
+def _say(text: str) -> None:
+    sys.stderr.write(f"sumac-pyfr: {text}\n")  # at once, since ranks share the stream
 
 
 def _results(trace: Trace, buffers: list[Buffer]) -> dict[Value, Buffer]:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 from sumac._pyfr import formulas
 from sumac._pyfr.operations import (
     Exchange,
+    Gather,
     Operation,
     Pointwise,
     Product,
@@ -52,7 +53,7 @@ def in_stages(operations: list[Operation], results: Collection[Value]) -> list[S
             return value in results or any(u not in done and u not in added for u in users[value])
 
         made = {value for one in added for value in one.writes()}
-        taken = {value for one in added for value in one.reads() if value.shape.kind != "pool"}
+        taken = {value for one in added for value in one.reads() if value.maker}
         freed = sum(value.shape.size for value in taken - made if not outlasts(value))
         return freed - sum(value.shape.size for value in made if outlasts(value))
 
@@ -70,10 +71,25 @@ def in_stages(operations: list[Operation], results: Collection[Value]) -> list[S
             for one in 2 * candidates:
                 if one not in done and saving(added := with_makers([one])) > 0:
                     done |= added
-            stages.append([one for one in candidates if one in done])
+            stages += _unrelated_parts([one for one in candidates if one in done])
         done.update(exchanges)
         stages += [[one] for one in exchanges]
     return [_with_merged_products(stage, users, results) for stage in stages]
+
+
+def _unrelated_parts(stage: Stage) -> list[Stage]:
+    """Two types or regions of elements may have the same count. Their work shares no value, and
+    each part has its own scatters or gathers."""
+    parts: list[tuple[set[Value], Stage]] = []
+    for one in stage:
+        values = {value for value in one.reads() + one.writes() if value.shape.kind != "pool"}
+        related = [part for part in parts if not values.isdisjoint(part[0])]
+        parts = [part for part in parts if part not in related]
+        operations = [other for _, part in related for other in part]
+        parts.append((values.union(*(part[0] for part in related)), [*operations, one]))
+    own = [{*part} for _, part in parts if any(isinstance(x, Gather | Scatter) for x in part)]
+    rest = {*stage}.difference(*own[1:])
+    return [[one for one in stage if one in part] for part in [rest, *own[1:]]]
 
 
 def _with_merged_products(
