@@ -61,8 +61,9 @@ function_text::function_text(const ir::kernel& k, const ir::function& f, table_p
       f_(f),
       tables_(tables),
       first_fault_(first_fault),
-      escapes_(f.code.size()),
-      is_inline_(f.code.size()) {
+      is_inline_(f.code.size()),
+      only_users_(f.code.size(), ir::none),
+      escapes_(f.code.size()) {
     find_scopes();
 }
 
@@ -80,8 +81,8 @@ void function_text::find_scopes() {
             if (used == ir::none) continue;
             const bool sums =
                 is_real(one.result) && (one.what == op::add || one.what == op::subtract);
-            is_inline_[used] = ++uses[used] == 1 && sums && f_.code[used].what == op::multiply &&
-                               region[used] == inside;
+            only_users_[used] = ++uses[used] == 1 && region[used] == inside ? v : ir::none;
+            is_inline_[used] = only_users_[used] == v && sums && f_.code[used].what == op::multiply;
             for (value r = region[used]; r != ir::none && !is_open[r]; r = region[r])
                 outermost[used] = r;
         }
@@ -129,6 +130,18 @@ std::string function_text::start_of(const ir::buffer& buffer, const std::string&
                        buffer.block);
 }
 
+std::string function_text::place_of(const ir::instruction& one) const {
+    const value element = one.operands[one.what == op::read ? 1 : 3];
+    return address(element == ir::none ? fmt::format("b{}", one.immediate)
+                                       : start_of(kernel_.buffers[one.immediate], name(element)),
+                   one.operands[0]);
+}
+
+std::string function_text::condition_of(const ir::instruction& one) const {
+    const value mask = one.operands[2];
+    return mask == ir::none || name(mask) == "1" ? "" : fmt::format("if ({}) ", name(mask));
+}
+
 std::string function_text::arithmetic(value v) {
     static const std::map<op, std::string_view> signs{
         {op::add, "+"},         {op::subtract, "-"},    {op::multiply, "*"}, {op::divide, "/"},
@@ -167,12 +180,8 @@ std::string function_text::expression(value v) {
             return fmt::format("{}[{}]", table(one), at(0));
         case op::load:
             return fmt::format("l{}[{}]", one.immediate, name(one.operands[0]));
-        case op::read: {
-            const auto base = one.operands[1] == ir::none
-                                  ? fmt::format("b{}", one.immediate)
-                                  : start_of(kernel_.buffers[one.immediate], at(1));
-            return fmt::format("*({})", address(base, one.operands[0]));
-        }
+        case op::read:
+            return fmt::format("*({})", place_of(one));
         default:
             return arithmetic(v);
     }
@@ -188,14 +197,11 @@ std::string function_text::effect(value v) {
         return fmt::format("sums[{0}] = combined({1}, sums[{0}], {2});", one.immediate,
                            static_cast<int>(kernel_.accumulators[one.immediate].how), at(0));
     }
-    const bool is_masked = one.operands[2] != ir::none && at(2) != "1";
-    const auto condition = is_masked ? fmt::format("if ({}) ", at(2)) : "";
+    const auto condition = condition_of(one);
     if (one.what == op::store)
         return fmt::format("{}l{}[{}] = {};", condition, one.immediate, at(0),
                            operand(one.operands[1], v));
-    const auto base = one.operands[3] == ir::none ? fmt::format("b{}", one.immediate)
-                                                  : start_of(kernel_.buffers[one.immediate], at(3));
-    return fmt::format("{}*({}) = {};", condition, address(base, one.operands[0]), at(1));
+    return fmt::format("{}*({}) = {};", condition, place_of(one), at(1));
 }
 
 std::string function_text::statements() {

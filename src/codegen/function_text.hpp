@@ -61,10 +61,20 @@ protected:
     /// The pointer to what a buffer holds for an element that the instructions name.
     std::string start_of(const ir::buffer& buffer, const std::string& element) const;
 
+    /// Where a read or a write goes.
+    std::string place_of(const ir::instruction& one) const;
+    /// What comes before a store or a write, if it has a mask.
+    std::string condition_of(const ir::instruction& one) const;
+
     const ir::kernel& kernel_;
     const ir::function& f_;
     table_pool& tables_;
     std::size_t first_fault_;
+    /// Values that have no statement, and stand in their one user: at first the products in sums,
+    /// where any compiler may fuse the two.
+    std::vector<bool> is_inline_;
+    /// The user of a value that has only one, within the same guards.
+    std::vector<ir::value> only_users_;
 
 private:
     void find_scopes();
@@ -73,8 +83,6 @@ private:
     /// For each guard, the values that are used after its end.
     std::map<ir::value, std::vector<ir::value>> escaping_;
     std::vector<bool> escapes_;
-    /// Products that stand in their one sum, where any compiler may fuse the two.
-    std::vector<bool> is_inline_;
 };
 
 }  // namespace sumac::detail::codegen

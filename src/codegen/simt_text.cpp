@@ -19,7 +19,34 @@ class thread_text final : public function_text {
 public:
     using function_text::function_text;
 
+    /// Makes asynchronous copies of the reads that only fill scratch, but for those of buffers that
+    /// the phase writes. Tells whether there are any.
+    bool copy_asynchronously(const std::set<std::size_t>& written) {
+        bool has_copies = false;
+        for (std::size_t v = 0; v < f_.code.size(); ++v) {
+            const auto& one = f_.code[v];
+            if (one.what != ir::op::read || only_users_[v] == ir::none) continue;
+            const auto& user = f_.code[only_users_[v]];
+            if (user.what == ir::op::write && std::cmp_equal(user.operands[1], v) &&
+                is_scratch(user) && !is_scratch(one) && !written.contains(one.immediate))
+                has_copies = is_inline_[v] = true;
+        }
+        return has_copies;
+    }
+
 private:
+    bool is_scratch(const ir::instruction& one) const {
+        return kernel_.buffers[one.immediate].what == ir::buffer::kind::scratch;
+    }
+
+    std::string effect(ir::value v) override {
+        const auto& one = f_.code[v];
+        if (one.what != ir::op::write || !is_inline_[one.operands[1]])
+            return function_text::effect(v);
+        return fmt::format("{}copy_later({}, {});", condition_of(one), place_of(one),
+                           place_of(f_.code[one.operands[1]]));
+    }
+
     std::string call(ir::value v) const override {
         const auto& one = f_.code[v];
         const auto& called = ir::math_functions()[one.immediate];
@@ -51,9 +78,7 @@ public:
             if (!phases.empty()) phases += "    block_barrier();\n";
             if (settings.ahead > 0 && &one - k_.phases.data() < 2)
                 phases += prefetches(&one == &k_.phases.front());
-            first_thread_ = 0;
-            for (const auto& product : one.products) phases += product_text(product);
-            for (const auto& task : one.tasks) phases += task_text(task);
+            phases += phase_text(one);
         }
         phases = fmt::format(
             "    const unsigned count = last - tile < {0} ? (unsigned)(last - tile) : {0};\n{1}",
@@ -165,10 +190,28 @@ private:
         return first == 0 ? "thread" : fmt::format("(thread + {}) % {}", threads - first, threads);
     }
 
-    std::string task_text(const ir::task& task) {
+    /// Tasks that start copies come first, so that those are under way during the others.
+    std::string phase_text(const ir::phase& phase) {
+        std::set<std::size_t> written;
+        for (const auto& task : phase.tasks) {
+            for (const auto& one : task.body.code) {
+                if (one.what == ir::op::write) written.insert(one.immediate);
+            }
+        }
+        first_thread_ = 0;
+        std::string copying, others;
+        for (const auto& product : phase.products) others += product_text(product);
+        for (const auto& task : phase.tasks) {
+            thread_text body(k_, task.body, tables_, faults_);
+            faults_ += task.body.faults.size();
+            const bool copies = options_.has_async_copies && body.copy_asynchronously(written);
+            (copies ? copying : others) += task_text(task, body);
+        }
+        return copying + others + (copying.empty() ? "" : "    finish_copies();\n");
+    }
+
+    std::string task_text(const ir::task& task, thread_text& body) {
         const auto& settings = k_.settings;
-        thread_text body(k_, task.body, tables_, faults_);
-        faults_ += task.body.faults.size();
         const int work = task.items * settings.elements;
         const int turns = ceil_div(work, settings.threads);
         const bool across = settings.across != 0;

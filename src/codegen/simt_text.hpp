@@ -12,6 +12,7 @@ struct simt_text_options {
     /// For PoCL, whose optimiser miscompiles kernels with barriers if it can see what a thread's
     /// number is.
     bool hides_thread_id = false;
+    bool has_async_copies = false;
 };
 
 /// A kernel for CUDA, HIP and OpenCL, in the words of their dialect files. Its entry is

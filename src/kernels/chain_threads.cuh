@@ -26,6 +26,23 @@ DEVICE void prefetch_rows(const Value* data, unsigned rows, long ld, u64 run, u6
     }
 #endif
 }
+
+/// From main memory to shared memory, by the time of `finish_copies`.
+template <typename Value>
+DEVICE void copy_later(Value* to, const Value* from) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(shared_address(to)), "l"(from),
+                 "n"(sizeof(Value)));
+#else
+    *to = *from;
+#endif
+}
+
+DEVICE void finish_copies() {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
+}
 #endif
 
 #ifdef __OPENCL_VERSION__

@@ -17,7 +17,7 @@ struct value_access {
 
 std::vector<value_access> accesses_in(const dataflow& flow) {
     std::vector<value_access> all(flow.values.size());
-    const auto note = [&](int value, const std::vector<std::vector<int>>& places) {
+    const auto note = [&](int value, std::span<const std::vector<int>> places) {
         const int n = static_cast<int>(places.size());
         if (n > 1 && places[0].size() > 1 && places[n - 1][0] - places[0][0] == n - 1)
             all[value].line = n;
@@ -29,9 +29,15 @@ std::vector<value_access> accesses_in(const dataflow& flow) {
         }
         if (node.what != flow_node::kind::lines) continue;
         for (const auto& one : *node.lines) {
-            note(node.uses.front().value, one.col_places);
+            const auto own = std::count(one.col_inputs.begin(), one.col_inputs.end(), 0);
+            note(node.uses.front().value, std::span(one.col_places).first(own));
             note(node.results.front(), one.row_places);
         }
+    }
+    for (auto i = flow.values.size(); i-- > 0;) {
+        if (flow.values[i].replaces < 0) continue;
+        auto& first = all[flow.values[i].replaces];
+        first = {first.by_tile || all[i].by_tile, std::max(first.line, all[i].line)};
     }
     return all;
 }
@@ -73,7 +79,7 @@ void allocate_scratch(dataflow& flow, const segment& steps, const ir::schedule_s
     std::vector<std::pair<std::size_t, flow_value*>> sized;
     for (std::size_t i = 0; i < flow.values.size(); ++i) {
         auto& value = flow.values[i];
-        if (!value.in_scratch) continue;
+        if (!value.in_scratch || value.replaces >= 0) continue;
         const auto& shape = steps.program().fields[value.field];
         const auto values = lay_out(value, shape, accesses[i], device, settings);
         sized.emplace_back(round_up(values * bytes_of(shape.element), device.has_threads ? 16 : 64),
@@ -97,6 +103,13 @@ void allocate_scratch(dataflow& flow, const segment& steps, const ir::schedule_s
             value.first_byte = std::max(value.first_byte, end);
         }
         flow.scratch_bytes = std::max(flow.scratch_bytes, value.first_byte + next->first);
+    }
+    for (auto& value : flow.values) {
+        if (value.replaces < 0) continue;
+        const auto& first = flow.values[value.replaces];
+        value.first_byte = first.first_byte;
+        value.scratch = first.scratch;
+        value.padded_every = first.padded_every;
     }
 }
 

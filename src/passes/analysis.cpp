@@ -20,11 +20,7 @@ program_analysis::program_analysis(const ir::program& p, const device_profile& p
         for (const int f : step.writes)
             last_readers_[i].push_back(std::exchange(last_reader[f], 0));
         for (const int f : step.reads) last_reader[f] = std::max(last_reader[f], i);
-        for (std::size_t term = 0;
-             step.what == ir::step::kind::product && term < step.matrices.size(); ++term) {
-            forms_[i].push_back(forms_of(*step.matrices[term], p.fields[step.reads[term]],
-                                         p.fields[step.output()], profile, tolerance));
-        }
+        if (step.what == ir::step::kind::product) forms_[i] = forms_of(p, step, profile, tolerance);
         if (!step.body) continue;
         // Most multiplications share an instruction with an addition.
         for (const auto& one : step.body->code)

@@ -10,6 +10,9 @@ public:
     program_analysis(const ir::program& p, const device_profile& profile, bool exact);
 
     const term_forms& forms(std::size_t step, std::size_t term) const { return forms_[step][term]; }
+    product_form form(std::size_t step, std::size_t term, product_policy policy) const {
+        return form_under(policy, forms_[step], term);
+    }
     /// Whether what a step writes to `writes[place]` is wanted by step `from` or later, or by the
     /// user.
     bool is_wanted(std::size_t step, std::size_t place, std::size_t from) const {

@@ -7,6 +7,10 @@
 namespace sumac::detail::passes {
 namespace {
 
+/// Bounds on a line that computes its input: the code for its points, and the sums that it holds.
+constexpr double max_inlined_cost = 1500;
+constexpr int max_inlined_sums = 50;
+
 class dataflow_builder {
 public:
     dataflow_builder(const segment& steps, const ir::schedule_settings& settings)
@@ -83,8 +87,8 @@ private:
     }
 
     /// A value that items read at any points, each value about `reuse` times.
-    flow_use crossing(int field, double reuse) {
-        const int value = current(field);
+    flow_use crossing(int value, double reuse) {
+        const int field = flow_.values[value].field;
         const bool is_direct =
             runs_along_elements(field) &&
             (reuse <= 1.5 ||
@@ -110,7 +114,7 @@ private:
                 // It is in memory throughout: no step of this kernel writes it.
                 node.uses.push_back({new_value(index, -1), field.points != node.points});
             } else if (is_operand) {
-                node.uses.push_back(crossing(index, output.rows()));
+                node.uses.push_back(crossing(current(index), output.rows()));
             } else if (field.points != node.points && device_.has_threads && field.planes() >= 4 &&
                        policy_ != product_policy::without_scratch && segment_.steps().size() > 1) {
                 node.uses.push_back({staged(current(index)), true});
@@ -124,32 +128,91 @@ private:
             current_[step.writes[i]] = flow_.nodes.back().results[i];
     }
 
+    /// Whether lines should rather compute a value than read it: it has a part for each of several
+    /// lists of lines, and a short function gives it from fewer values.
+    bool is_worth_inlining(const flow_value& value, const line_lists& lists) const {
+        if (value.in_memory() || lists.size() < 2) return false;
+        const auto& node = flow_.nodes[value.producer];
+        const auto& step = p_.steps[node.step];
+        if (node.what != flow_node::kind::step || !step.body || !step.body->faults.empty() ||
+            !step.body->locals.empty())
+            return false;
+        const auto is_gathered = [&](int f) {
+            return p_.fields[f].what == ir::field::kind::gathered;
+        };
+        const auto is_short = [&](const line_class& one) {
+            return one.cols * segment_.facts.cost(node.step) <= max_inlined_cost &&
+                   one.rows * p_.fields[value.field].variables <= max_inlined_sums;
+        };
+        return std::none_of(step.reads.begin(), step.reads.end(), is_gathered) &&
+               std::all_of(lists.begin(), lists.end(), [&](const auto& classes) {
+                   return classes.size() <= 4 &&
+                          std::all_of(classes.begin(), classes.end(), is_short);
+               });
+    }
+
+    void inline_producer(flow_node& lines, int value) {
+        const auto producer = flow_.nodes[flow_.values[value].producer];
+        lines.inlined = {producer.step, std::size_t(value - producer.results.front()),
+                         lines.uses.size()};
+        for (const auto& use : producer.uses) {
+            const auto& field = p_.fields[flow_.values[use.value].field];
+            lines.uses.push_back(field.constants || field.points == 1 ? flow_use{use.value, true}
+                                                                      : crossing(use.value, 1));
+        }
+        // What stands for the input has its shape, and is never read.
+        lines.uses.front() = {new_value(flow_.values[value].field, -1), true};
+    }
+
+    void add_lines(const ir::step& step, std::size_t term, std::vector<flow_use>& parts) {
+        const auto& forms = segment_.facts.forms(step_, term);
+        const bool in_turn = policy_ == product_policy::lines_in_turn;
+        const int input = current(step.reads[term]);
+        const bool inlines = in_turn && is_worth_inlining(flow_.values[input], forms.lines);
+        double reads = 0;
+        for (const auto& classes : forms.lines) {
+            for (const auto& one : classes)
+                reads += double(one.lines() *
+                                std::count(one.col_inputs.begin(), one.col_inputs.end(), 0));
+        }
+        flow_node node{
+            flow_node::kind::lines, step_, 0, {crossing(input, reads / step.matrices[term]->cols)}};
+        for (const auto guest : forms.guests)
+            node.uses.push_back(crossing(current(step.reads[guest]), 1));
+        if (inlines) inline_producer(node, input);
+        int last = -1;
+        for (const auto& classes : forms.lines) {
+            auto one = node;
+            one.lines = &classes;
+            if (last >= 0) one.uses.push_back({last, true});
+            const int result = add(std::move(one), step.writes);
+            flow_.values[result].replaces = last;
+            if (last >= 0) parts.pop_back();
+            parts.push_back({result});
+            if (in_turn) last = result;
+        }
+    }
+
     void add_product(const ir::step& step) {
         const int output = step.output();
         flow_node sum{flow_node::kind::sum, step_, p_.fields[output].points};
         flow_node tile{flow_node::kind::tile, step_};
         for (std::size_t term = 0; term < step.matrices.size(); ++term) {
             const auto& a = step.matrices[term];
-            const auto& forms = segment_.facts.forms(step_, term);
             const int input = step.reads[term];
-            switch (forms.under(policy_)) {
+            switch (segment_.facts.form(step_, term, policy_)) {
                 case product_form::rows:
-                    sum.uses.push_back(crossing(input, double(a->nnz()) / a->cols));
+                    sum.uses.push_back(crossing(current(input), double(a->nnz()) / a->cols));
                     sum.uses.back().matrix = a;
                     break;
                 case product_form::tile:
                     tile.uses.push_back({staged(current(input)), true, a});
                     break;
-                case product_form::lines: {
-                    double reads = 0;
-                    for (const auto& classes : forms.lines) {
-                        for (const auto& one : classes) reads += one.lines() * one.cols;
-                    }
-                    const auto use = crossing(input, reads / a->cols);
-                    for (const auto& classes : forms.lines)
-                        sum.uses.push_back({add(
-                            {flow_node::kind::lines, step_, 0, {use}, {}, &classes}, step.writes)});
-                }
+                case product_form::lines:
+                    add_lines(step, term, sum.uses);
+                    break;
+                case product_form::folded:
+                    break;
             }
         }
         if (!tile.uses.empty()) sum.uses.push_back({add(std::move(tile), step.writes)});
@@ -167,7 +230,7 @@ private:
         };
         const auto& producer = flow_.nodes[flow_.values[value].producer];
         if (producer.what == flow_node::kind::lines && runs_along_elements(field) &&
-            !reads([&](const flow_use& use) {
+            flow_.values[value].replaces < 0 && !reads([&](const flow_use& use) {
                 return use.value == value || (flow_.values[use.value].in_memory() &&
                                               flow_.values[use.value].field == field);
             })) {

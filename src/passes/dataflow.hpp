@@ -14,6 +14,8 @@ struct flow_value {
     int producer = -1;
     /// Whether the producer writes it straight to the field in main memory.
     bool goes_to_memory = false;
+    /// An earlier value whose place in scratch this one takes over, or -1.
+    int replaces = -1;
     /// Whether it passes through scratch, and from which phase to which.
     bool in_scratch = false;
     int first_phase = 0, last_phase = 0;
@@ -54,7 +56,14 @@ struct flow_node {
     int points = 0;
     std::vector<flow_use> uses;
     std::vector<int> results;
+    /// The first uses are their inputs. The last is the sum so far, if the result replaces one.
     const std::vector<line_class>* lines = nullptr;
+    /// Lines may compute input 0 themselves, as result `place` of a pointwise step. The uses from
+    /// `first_use` on are then that step's.
+    struct inlined_step {
+        std::size_t step, place, first_use;
+    };
+    std::optional<inlined_step> inlined;
     /// Nodes that must have read a field before this one writes it, and whether they cross.
     std::vector<std::pair<int, bool>> after;
     int phase = 0;

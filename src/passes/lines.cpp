@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 namespace sumac::detail::passes {
 namespace {
@@ -116,7 +117,53 @@ std::optional<std::vector<line_class>> classes_of(const csr_matrix& a,
     return classes;
 }
 
+/// Adds to a class those columns of `b` that lie within its lines, and marks them as taken.
+bool take_columns(line_class& lines, const csr_matrix& b, int input, std::vector<int>& entries_left,
+                  double tolerance) {
+    std::optional<line_class> added;
+    for (int index = 0; index < lines.lines(); ++index) {
+        line one;
+        std::map<int, int> entries;
+        for (const auto& places : lines.row_places) {
+            one.rows.push_back(places[index]);
+            for (const int j : b.row(places[index])) ++entries[j];
+        }
+        for (const auto& [j, count] : entries) {
+            if (entries_left[j] != count) continue;
+            entries_left[j] = 0;
+            one.cols.push_back(j);
+        }
+        const int cols = static_cast<int>(one.cols.size());
+        const auto block = block_of(b, one);
+        if (!added) added = {lines.rows, cols, block, {}, std::vector<std::vector<int>>(cols)};
+        if (added->cols != cols || !has_same_values(*added, block, tolerance)) return false;
+        for (int j = 0; j < cols; ++j) added->col_places[j].push_back(one.cols[j]);
+    }
+    for (std::ptrdiff_t i = lines.rows; i > 0; --i)
+        lines.values.insert(lines.values.begin() + i * lines.cols,
+                            added->values.begin() + (i - 1) * added->cols,
+                            added->values.begin() + i * added->cols);
+    lines.cols += added->cols;
+    lines.col_places.insert(lines.col_places.end(), added->col_places.begin(),
+                            added->col_places.end());
+    lines.col_inputs.resize(lines.cols, input);
+    return lines.values.size() <= max_class_entries;
+}
+
 }  // namespace
+
+std::optional<line_lists> with_columns_of(line_lists lists, const csr_matrix& b, int input,
+                                          double tolerance) {
+    std::vector<int> entries_left(b.cols);
+    for (const int j : b.columns) ++entries_left[j];
+    for (auto& classes : lists) {
+        for (auto& one : classes) {
+            if (!take_columns(one, b, input, entries_left, tolerance)) return std::nullopt;
+        }
+    }
+    if (std::count(entries_left.begin(), entries_left.end(), 0) < b.cols) return std::nullopt;
+    return lists;
+}
 
 std::optional<std::vector<line_class>> lines_of(const csr_matrix& a, int first, int last,
                                                 double tolerance) {

@@ -15,6 +15,8 @@ struct line_class {
     std::vector<double> values;
     /// For each row and each column of the small matrix, its place in each line.
     std::vector<std::vector<int>> row_places, col_places;
+    /// For each column, the input that it reads: 0, or one that `with_columns_of` has added.
+    std::vector<int> col_inputs = std::vector<int>(cols);
 
     int lines() const { return static_cast<int>(row_places.front().size()); }
 };
@@ -23,5 +25,13 @@ struct line_class {
 /// there is such a form. Entries count as equal within `tolerance` of their row's largest.
 std::optional<std::vector<line_class>> lines_of(const csr_matrix& a, int first, int last,
                                                 double tolerance);
+
+/// Lists of classes, each list with all rows, whose results add up.
+using line_lists = std::vector<std::vector<line_class>>;
+
+/// The same lines with `b` times another input added, if each of its columns reaches into one line
+/// alone and the lines of a class stay alike: a face's correction, for instance.
+std::optional<line_lists> with_columns_of(line_lists lists, const csr_matrix& b, int input,
+                                          double tolerance);
 
 }  // namespace sumac::detail::passes

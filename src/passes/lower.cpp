@@ -35,8 +35,9 @@ void add_own_tasks(kernel_frame& frame, const flow_node& node, ir::phase& phase)
         phase.tasks.push_back({"stage " + shape.name, shape.planes(), std::move(writer).finish()});
     } else {
         for (const auto& lines : *node.lines) {
-            const bool together = !frame.steps.facts.device.has_threads &&
-                                  lines.values.size() * shape.variables <= max_line_body;
+            const bool together =
+                node.inlined || (!frame.steps.facts.device.has_threads &&
+                                 lines.values.size() * shape.variables <= max_line_body);
             const int items = lines.lines() * (together ? 1 : shape.variables);
             task_writer writer(frame, items);
             writer.add_lines(node, lines, together);

@@ -14,7 +14,7 @@ struct line_work {
     double accesses = 0, multiplications = 0;
 };
 
-line_work work_of(const std::vector<std::vector<line_class>>& parts) {
+line_work work_of(const line_lists& parts) {
     line_work work;
     for (const auto& classes : parts) {
         for (const auto& one : classes) {
@@ -28,19 +28,16 @@ line_work work_of(const std::vector<std::vector<line_class>>& parts) {
     return work;
 }
 
-}  // namespace
-
-int widest_row(const csr_matrix& a, int component, int points) {
-    std::size_t widest = 0;
-    for (int p = 0; p < points; ++p)
-        widest = std::max(widest, a.row(component * points + p).size());
-    return static_cast<int>(widest);
+double cycles_of(double accesses, double multiplications, double rate,
+                 const device_profile& device) {
+    const double moving = accesses / device.scratch_rate, computing = multiplications / rate;
+    return std::max(moving, computing) + 0.5 * std::min(moving, computing);
 }
 
-product_form term_forms::under(product_policy policy) const {
-    const auto cost = [this](product_form form) {
-        return cycles.at(static_cast<std::size_t>(form));
-    };
+product_form own_form(const term_forms& forms, product_policy policy) {
+    auto cycles = forms.cycles;
+    cycles[1] = std::max(cycles[1] - forms.guest_cycles, 0.5 * cycles[1]);
+    const auto cost = [&](product_form form) { return cycles.at(static_cast<std::size_t>(form)); };
     const auto cheapest =
         static_cast<product_form>(std::min_element(cycles.begin(), cycles.end()) - cycles.begin());
     const auto within = [&](product_form form, double factor) {
@@ -51,6 +48,8 @@ product_form term_forms::under(product_policy policy) const {
             return within(product_form::rows, 3);
         case product_policy::lines_where_possible:
             return within(product_form::lines, 2);
+        case product_policy::lines_in_turn:
+            return within(product_form::lines, 3);
         case product_policy::tiles_where_possible:
             return within(product_form::tile, 2);
         case product_policy::without_scratch:
@@ -60,15 +59,14 @@ product_form term_forms::under(product_policy policy) const {
     }
 }
 
-term_forms forms_of(const csr_matrix& a, const ir::field& input, const ir::field& output,
-                    const device_profile& device, double tolerance) {
+term_forms forms_alone(const csr_matrix& a, const ir::field& input, const ir::field& output,
+                       const device_profile& device, double tolerance) {
     const double variables = input.variables;
     const auto cycles = [&](double accesses, double multiplications, double rate) {
-        const double moving = accesses / device.scratch_rate, computing = multiplications / rate;
-        return variables * (std::max(moving, computing) + 0.5 * std::min(moving, computing));
+        return variables * cycles_of(accesses, multiplications, rate, device);
     };
     const auto nnz = static_cast<double>(a.nnz());
-    term_forms forms{{}, {0, impossible, impossible}, nnz * variables};
+    term_forms forms{.cycles = {0, impossible, impossible}, .multiplications = nnz * variables};
 
     double slots = 0;
     for (int c = 0; c < output.components; ++c)
@@ -77,7 +75,7 @@ term_forms forms_of(const csr_matrix& a, const ir::field& input, const ir::field
     forms.cycles[0] = cycles(slots * (1 + 1.5 / variables), slots, device.fma_rate);
 
     for (const int parts : {1, input.components}) {
-        std::vector<std::vector<line_class>> found;
+        line_lists found;
         for (int i = 0; i < parts; ++i) {
             if (auto classes = lines_of(a, a.cols / parts * i, a.cols / parts * (i + 1), tolerance))
                 found.push_back(std::move(*classes));
@@ -98,6 +96,50 @@ term_forms forms_of(const csr_matrix& a, const ir::field& input, const ir::field
         forms.cycles[2] = cycles(entries / 10 + a.cols + 2.0 * a.rows, entries, device.tile_rate);
     }
     return forms;
+}
+
+}  // namespace
+
+int widest_row(const csr_matrix& a, int component, int points) {
+    std::size_t widest = 0;
+    for (int p = 0; p < points; ++p)
+        widest = std::max(widest, a.row(component * points + p).size());
+    return static_cast<int>(widest);
+}
+
+std::vector<term_forms> forms_of(const ir::program& p, const ir::step& product,
+                                 const device_profile& device, double tolerance) {
+    const auto& output = p.fields[product.output()];
+    std::vector<term_forms> terms;
+    for (std::size_t i = 0; i < product.matrices.size(); ++i)
+        terms.push_back(forms_alone(*product.matrices[i], p.fields[product.reads[i]], output,
+                                    device, tolerance));
+    auto& host = *std::max_element(terms.begin(), terms.end(), [](auto& a, auto& b) {
+        return std::pair(!a.lines.empty(), a.multiplications) <
+               std::pair(!b.lines.empty(), b.multiplications);
+    });
+    for (std::size_t i = 0; !host.lines.empty() && i < terms.size(); ++i) {
+        if (&terms[i] == &host) continue;
+        auto folded = with_columns_of(host.lines, *product.matrices[i],
+                                      static_cast<int>(host.guests.size()) + 1, tolerance);
+        if (!folded) continue;
+        host.lines = std::move(*folded);
+        host.guests.push_back(i);
+        host.guest_cycles += *std::min_element(terms[i].cycles.begin(), terms[i].cycles.end());
+        const auto work = work_of(host.lines);
+        host.cycles[1] = output.variables *
+                         cycles_of(work.accesses, work.multiplications, device.fma_rate, device);
+    }
+    return terms;
+}
+
+product_form form_under(product_policy policy, std::span<const term_forms> terms,
+                        std::size_t term) {
+    const bool is_folded = std::any_of(terms.begin(), terms.end(), [&](const term_forms& host) {
+        return std::count(host.guests.begin(), host.guests.end(), term) > 0 &&
+               own_form(host, policy) == product_form::lines;
+    });
+    return is_folded ? product_form::folded : own_form(terms[term], policy);
 }
 
 }  // namespace sumac::detail::passes

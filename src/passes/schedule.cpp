@@ -83,12 +83,13 @@ node_load load_of(const segment& steps, const dataflow& flow, const flow_node& n
         load.cycles += node.points * steps.facts.cost(node.step) / device.fma_rate;
     if (node.what == flow_node::kind::lines) {
         for (const auto& one : *node.lines)
-            load.items += one.lines() * fields[step.output()].variables;
+            load.items += one.lines() * (node.inlined ? 1 : fields[step.output()].variables);
     }
     for (std::size_t term = 0; step.what == ir::step::kind::product && term < step.matrices.size();
          ++term) {
         const auto& forms = steps.facts.forms(node.step, term);
-        const auto form = forms.under(policy);
+        const auto form = steps.facts.form(node.step, term, policy);
+        if (form == product_form::folded) continue;
         const double cycles = forms.cycles.at(static_cast<std::size_t>(form));
         if (form == product_form::rows && node.what == flow_node::kind::sum) load.cycles += cycles;
         if (form == product_form::tile && node.what == flow_node::kind::tile) load.cycles += cycles;
@@ -129,6 +130,11 @@ public:
         std::map<std::pair<int, int>, int> planes;
         int most = 0;
         for (const auto& node : flow.nodes) {
+            if (node.inlined)
+                most = std::max(
+                    most,
+                    20 + node.lines->front().rows *
+                             steps_.program().fields[flow.values[node.results[0]].field].variables);
             if (node.points == 0) continue;
             int& held = planes[{node.phase, node.points}];
             for (const int result : node.results)
@@ -212,7 +218,7 @@ bool are_valid(const ir::schedule_settings& settings, const device_profile& devi
            settings.elements % unit == 0 && settings.threads >= 1 &&
            settings.threads <= device.max_threads && threads_fit && settings.ahead >= 0 &&
            (settings.ahead == 0 || device.has_prefetch) && settings.products >= 0 &&
-           settings.products <= static_cast<int>(product_policy::without_scratch);
+           settings.products < product_policies;
 }
 
 std::vector<int> tile_sizes(const device_profile& device, bool across) {
@@ -240,7 +246,7 @@ bool waits_for_lines(const segment& steps, const dataflow& flow) {
     for (std::size_t i = 0; i < flow.values.size(); ++i) {
         const bool is_read =
             std::any_of(flow.nodes.begin(), flow.nodes.end(), [i](const flow_node& node) {
-                return node.what == flow_node::kind::lines &&
+                return node.what == flow_node::kind::lines && !node.inlined &&
                        std::cmp_equal(node.uses.front().value, i);
             });
         if (is_read && flow.values[i].in_memory())
@@ -333,10 +339,10 @@ std::optional<schedule> choose_schedule(const segment& steps) {
     const auto all = steps.steps();
     if (std::any_of(all.begin(), all.end(),
                     [](auto& one) { return one.what == ir::step::kind::product; })) {
-        for (const auto policy :
-             {product_policy::rows_unless_dense, product_policy::without_scratch}) {
+        for (const auto policy : {product_policy::rows_unless_dense,
+                                  product_policy::without_scratch, product_policy::lines_in_turn}) {
             const bool reads_well = steps.facts.device.has_threads && is_mostly_across(steps);
-            if (policy == product_policy::without_scratch && !reads_well) continue;
+            if (policy != product_policy::rows_unless_dense && !reads_well) continue;
             auto other = best_under(steps, policy);
             if (other && (!best || other->cycles < best->cycles)) best = std::move(other);
         }
@@ -357,7 +363,7 @@ std::vector<ir::schedule_settings> neighbours_of(const segment& steps,
         vary(&ir::schedule_settings::elements, elements);
         if (device.has_threads) all.back().threads = round_up(std::max(threads, 1), device.lanes);
     };
-    for (int policy = 0; policy <= static_cast<int>(product_policy::without_scratch); ++policy)
+    for (int policy = 0; policy < product_policies; ++policy)
         vary(&ir::schedule_settings::products, policy);
     for (const int elements :
          {best.elements / 2, best.elements - 1, best.elements + 1, 2 * best.elements}) {

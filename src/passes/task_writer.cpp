@@ -207,11 +207,11 @@ task_writer::planes task_writer::all_planes(int value) {
     return all;
 }
 
-void task_writer::write_planes(const location& where, const planes& values) {
+void task_writer::write_planes(const location& where, const planes& values, value mask) {
     const int variables = where.shape->variables;
     for (int i = 0; i < where.shape->planes(); ++i)
         write(where, offset_from(where, point_offset(where, item_), i / variables, i % variables),
-              values[i]);
+              values[i], mask);
 }
 
 void task_writer::produce(int value, planes values) {

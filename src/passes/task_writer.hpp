@@ -80,7 +80,7 @@ private:
     ir::value plane(int value, int index);
     planes all_planes(int value);
     ir::value gathered_plane(int field, int index);
-    void write_planes(const location& where, const planes& values);
+    void write_planes(const location& where, const planes& values, ir::value mask = ir::none);
     void produce(int value, planes values);
     /// Sums, or otherwise combines, `count` values over j from `begin` to `end`, in a loop.
     planes fold(ir::value begin, ir::value end, ir::value start, std::size_t count,
@@ -97,14 +97,20 @@ private:
     planes table_product(const flow_node& node, const ir::step& step);
     planes with_beta(planes sums, const flow_node& node, const ir::step& step);
 
+    // write_lines.cpp
+    /// The variables of the node's inlined step, at one of these rows.
+    planes inlined_row(const flow_node& node, const std::vector<int>& rows, ir::value line);
+
     // write_steps.cpp
     /// The element and the point that an index of a map names.
     std::pair<ir::value, ir::value> target_of(ir::value index, const ir::index_map& map,
                                               int points);
     location map_table(const ir::step& step, std::size_t slot, int points, int planes_each);
     ir::value map_index(const ir::step& step);
+    /// A list for each field that it writes.
+    std::vector<planes> results_of(const ir::step& step, std::span<const flow_use> uses);
     void pointwise(const flow_node& node, const ir::step& step);
-    planes gather(const ir::step& step);
+    void gather(const flow_node& node, const ir::step& step);
     void scatter(const flow_node& node, const ir::step& step);
     planes scatter_add(const ir::step& step);
     planes reduce_points(const flow_node& node, const ir::step& step);

@@ -200,36 +200,4 @@ task_writer::planes task_writer::table_product(const flow_node& node, const ir::
     return sums;
 }
 
-void task_writer::add_lines(const flow_node& node, const line_class& lines, bool together) {
-    const auto real = p_.real_type();
-    const auto input = source_of(node.uses.front().value);
-    const auto& result = frame_.flow.values[node.results.front()];
-    const auto output =
-        result.goes_to_memory ? in_memory(result.field) : in_scratch(node.results.front());
-    const bool has_one_variable = together || output.shape->variables == 1;
-    const auto line = has_one_variable ? item_ : digit(item_, 1, lines.lines());
-    const auto variable = has_one_variable ? integer(0) : digit(item_, lines.lines(), 0);
-    const auto offset = [&](const location& where, const std::vector<int>& places, int v) {
-        auto row = offset_from(where, row_pattern(where, places, line), 0, v);
-        const auto shift = times(code_.convert(code_.type_of(row), variable), where.at.variable);
-        const auto sum = code_[row];
-        const bool has_constant = sum.what == op::add && code_.known(sum.operands[1]);
-        if (has_constant) return plus(plus(sum.operands[0], shift), sum.operands[1]);
-        return code_.known(row) ? plus(shift, row) : plus(row, shift);
-    };
-    for (int v = 0; v < (together ? output.shape->variables : 1); ++v) {
-        planes sums(lines.rows, ir::none);
-        for (int j = 0; j < lines.cols; ++j) {
-            const auto x = read(input, offset(input, lines.col_places[j], v));
-            for (int i = 0; i < lines.rows; ++i) {
-                const double entry = lines.values[std::size_t(i) * lines.cols + j];
-                if (entry != 0) sums[i] = add_term(sums[i], code_.real(real, entry), x);
-            }
-        }
-        for (int i = 0; i < lines.rows; ++i)
-            write(output, offset(output, lines.row_places[i], v),
-                  sums[i] == ir::none ? code_.real(real, 0) : sums[i]);
-    }
-}
-
 }  // namespace sumac::detail::passes

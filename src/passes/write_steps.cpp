@@ -9,7 +9,8 @@ using ir::op;
 using ir::type;
 using ir::value;
 
-void task_writer::pointwise(const flow_node& node, const ir::step& step) {
+std::vector<task_writer::planes> task_writer::results_of(const ir::step& step,
+                                                         std::span<const flow_use> uses) {
     const auto count = static_cast<int>(step.parameters.size());
     auto results = code_.append(*step.body, [&](int parameter, int index) {
         if (parameter >= count) {
@@ -19,12 +20,15 @@ void task_writer::pointwise(const flow_node& node, const ir::step& step) {
         }
         const auto read =
             std::find(step.reads.begin(), step.reads.end(), step.parameters[parameter]);
-        return plane(node.uses[read - step.reads.begin()].value, index);
+        return plane(uses[read - step.reads.begin()].value, index);
     });
+    std::erase(results, planes());
+    return results;
+}
+
+void task_writer::pointwise(const flow_node& node, const ir::step& step) {
     auto next = node.results.begin();
-    for (auto& list : results) {
-        if (!list.empty()) produce(*next++, std::move(list));
-    }
+    for (auto& list : results_of(step, node.uses)) produce(*next++, std::move(list));
 }
 
 task_writer::location task_writer::map_table(const ir::step& step, std::size_t slot, int points,
@@ -44,7 +48,7 @@ std::pair<value, value> task_writer::target_of(value index, const ir::index_map&
     return {digit(index, points, 0), code_.convert(type::i32, digit(index, 1, points))};
 }
 
-task_writer::planes task_writer::gather(const ir::step& step) {
+void task_writer::gather(const flow_node& node, const ir::step& step) {
     const auto& map = p_.maps[step.map];
     const auto input = in_memory(step.reads.front());
     const auto index = map_index(step);
@@ -60,10 +64,19 @@ task_writer::planes task_writer::gather(const ir::step& step) {
         values[i] = read(
             input, offset_from(input, point_offset(input, point), i / variables, i % variables),
             element);
+    // Values and zeros go to scratch apart, so that a GPU can copy the values without waiting.
+    const int result = node.results.front();
+    const bool is_staged = frame_.flow.values[result].in_scratch;
+    if (is_staged && frame_.steps.facts.device.has_threads)
+        write_planes(in_scratch(result), values, is_there);
     // The set that it reads may be empty.
     code_.guard(start, is_there);
-    for (auto& one : values) one = code_.select(is_there, one, integer(0, input.shape->element));
-    return values;
+    const auto zero = integer(0, input.shape->element);
+    for (auto& one : values) one = code_.select(is_there, one, zero);
+    if (!frame_.steps.facts.device.has_threads) return produce(result, std::move(values));
+    if (is_staged && map.options.partial)
+        write_planes(in_scratch(result), planes(values.size(), zero), code_.opposite(is_there));
+    held_[result] = std::move(values);
 }
 
 void task_writer::scatter(const flow_node& node, const ir::step& step) {
@@ -167,7 +180,7 @@ void task_writer::add(const flow_node& node) {
         case kind::table_product:
             return result(with_beta(table_product(node, step), node, step));
         case kind::gather:
-            return result(gather(step));
+            return gather(node, step);
         case kind::scatter:
             return scatter(node, step);
         case kind::scatter_add:

@@ -23,7 +23,7 @@ void check_random_chain(const std::shared_ptr<const Executor>& exec, unsigned se
     const auto device =
         detail::backend_of(*exec).chain_compiler()->profile(detail::precision_of<T>);
     const auto shaken = [&](std::size_t, detail::ir::schedule_settings settings) {
-        settings.products = sample.one_of({0, 1, 2, 3, 4});
+        settings.products = sample.one_of({0, 1, 2, 3, 4, 5});
         settings.across = sample.one_of({0, 1});
         settings.ahead = device.has_prefetch ? sample.one_of({0, 1}) : 0;
         settings.elements = device.has_threads ? sample.one_of({1, 3, 8})

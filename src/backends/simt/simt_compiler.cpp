@@ -42,7 +42,7 @@ public:
             target.unit_registers / (threads_ * k.settings.registers));
         auto text = codegen::to_simt_text(
             k, {spills, std::max<std::size_t>(blocks, 1) * target.compute_units,
-                !target.has_shared_memory});
+                !target.has_shared_memory, target.async_copies});
         const auto types =
             type_definitions(k.real == ir::type::f32 ? precision::f32 : precision::f64, 1);
         source_ = types + text.body;
