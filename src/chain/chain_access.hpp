@@ -11,9 +11,23 @@ struct chain_access {
         return *steps.program_;
     }
 
+    /// For a chain whose user counts from 1.
+    template <typename T>
+    static void set_index_base(chain<T>& steps, int base) {
+        steps.own().index_base = base;
+    }
+
     template <typename T>
     static const chain_operand& operand(const chain_argument<T>& argument) {
         return argument.operand_;
+    }
+
+    /// For an operand of the precision T.
+    template <typename T>
+    static chain_argument<T> argument(const chain_operand& operand) {
+        chain_argument<T> made(operand.name, T{});
+        made.operand_ = operand;
+        return made;
     }
 
     /// With the planner's settings changed, for tests and benchmarks.

@@ -68,7 +68,7 @@ void chain_binding::launch(const void* scalars, std::size_t count,
     const bool is_open = options.count == launch_options{}.count;
     if (options.first > all || (!is_open && options.count > all - options.first)) {
         refuse("'{}' has {} elements, but the launch takes {} from {} on", options.set, all,
-               is_open ? 0 : options.count, options.first);
+               is_open ? 0 : options.count, options.first + p.index_base);
     }
     plan_->raise_known_fault();
     const auto run = [&] {

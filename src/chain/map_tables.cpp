@@ -28,15 +28,18 @@ index_list checked_indices(const ir::program& p, const ir::index_map& map,
     require(given.size() == wanted, "the map '{}' has {} indices, but {} elements of '{}' need {}",
             map.name, given.size(), wanted / map.from.points, p.sets[map.from.set], wanted);
     index_list indices(wanted);
+    const int base = p.index_base;
     for (std::size_t i = 0; i < wanted; ++i) {
-        if (static_cast<std::size_t>(given[i]) >= limit &&
-            !(map.options.partial && given[i] == -1)) {
+        const auto index = static_cast<std::size_t>(given[i]) - base;
+        if (index >= limit && !(map.options.partial && given[i] == base - 1)) {
             refuse(
-                "the map '{}' has the index {} for point {} of element {}, but '{}' has only {} {}",
-                map.name, given[i], i % map.from.points, i / map.from.points, p.sets[map.to.set],
-                limit, map.options.whole_elements ? "elements" : "points");
+                "the map '{}' has the index {} for point {} of element {}, but '{}' has only {} "
+                "{}{}",
+                map.name, given[i], i % map.from.points + base, i / map.from.points + base,
+                p.sets[map.to.set], limit, map.options.whole_elements ? "elements" : "points",
+                base == 0 ? "" : ", which count from 1");
         }
-        indices[i] = static_cast<std::uint32_t>(given[i]);
+        indices[i] = static_cast<std::uint32_t>(index);
     }
     return indices;
 }
@@ -104,7 +107,7 @@ std::vector<bool> check_scatters(const ir::program& p, const std::vector<index_l
                     refuse(
                         "the index {} of the map '{}' is scattered to twice in '{}'; to add up, "
                         "use scatter_add",
-                        target, map.name, output.name);
+                        target + p.index_base, map.name, output.name);
                 }
                 so_far.is_named[point] = true;
             }

@@ -96,6 +96,8 @@ struct program {
     std::vector<std::string> scalars;
     std::vector<std::shared_ptr<const std::string>> libraries;
     std::vector<step> steps;
+    /// What the user's maps, selectors and gathered indices count from: 1 for Fortran.
+    int index_base = 0;
 
     type real_type() const { return real == precision::f32 ? type::f32 : type::f64; }
     /// The set whose elements a step goes through.

@@ -105,9 +105,9 @@ public:
                     for (int j = 0; j < inputs[0].shape.rows(); ++j)
                         sum += inputs[1].get(e, row, j) * inputs[0].get(e, j, v);
                 } else if (step_.what == step::kind::table_product) {
-                    const auto picked = static_cast<std::int64_t>(inputs[1].get(e, 0, 0));
-                    if (static_cast<std::size_t>(picked) >= step_.matrices.size())
-                        return report(0, picked);
+                    const auto given = static_cast<std::int64_t>(inputs[1].get(e, 0, 0));
+                    const auto picked = static_cast<std::size_t>(given - p_.index_base);
+                    if (picked >= step_.matrices.size()) return report(0, given);
                     sum += row_sum(*step_.matrices[picked], inputs[0], e, row, v);
                 } else {
                     for (std::size_t i = 0; i < step_.matrices.size(); ++i)
@@ -209,9 +209,10 @@ private:
             if (shape.what == field::kind::gathered) {
                 const auto* indices =
                     reinterpret_cast<const std::size_t*>(request_.slots[slot_list::indices(index)]);
-                element = indices[row * request_.slots[slot_list::ld(index)] + e];
+                element = indices[row * request_.slots[slot_list::ld(index)] + e] - p_.index_base;
                 if (element >= request_.slots[slot_list::reach(index)])
-                    report(parameter, static_cast<std::int64_t>(std::exchange(element, 0)));
+                    report(parameter,
+                           static_cast<std::int64_t>(std::exchange(element, 0) + p_.index_base));
             }
             const double x = shape.constants ? (*shape.constants)[k * shape.points + point]
                                              : from.get(element, row, k % shape.variables);

@@ -176,10 +176,11 @@ value task_writer::gathered_plane(int field, int index) {
                                at, &shape, 0, size_argument(ir::slot_list::ld(field))};
         const auto given =
             read(indices, offset_from(indices, point_offset(indices, item_), component, 0));
+        const auto place = plus(given, integer(-p_.index_base, type::u64));
         const auto fits = code_.binary(
-            op::less, given, code_.convert(type::u64, size_argument(ir::slot_list::reach(field))));
+            op::less, place, code_.convert(type::u64, size_argument(ir::slot_list::reach(field))));
         code_.fault(code_.opposite(fits), given, ir::gathered_fault(shape));
-        element = code_.select(fits, given, integer(0, type::u64));
+        element = code_.select(fits, place, integer(0, type::u64));
     }
     const auto offset =
         integer(static_cast<std::int64_t>(index % shape.variables * p_.stride), type::i64);

@@ -170,10 +170,11 @@ task_writer::planes task_writer::table_product(const flow_node& node, const ir::
     const auto& output = p_.fields[step.output()];
     const auto table = on_common_pattern(step.matrices);
     const auto given = plane(node.uses[1].value, 0);
-    const auto fits = code_.binary(op::less, code_.convert(type::u32, given),
+    const auto place = plus(given, integer(-p_.index_base));
+    const auto fits = code_.binary(op::less, code_.convert(type::u32, place),
                                    integer(std::int64_t(table.size()), type::u32));
     code_.fault(code_.opposite(fits), given, ir::selector_fault(p_, step));
-    const auto picked = code_.select(fits, given, integer(0));
+    const auto picked = code_.select(fits, place, integer(0));
     const auto from_each = [&](const auto& entries_of, value index) {
         std::vector<double> all;
         for (const auto& a : table) {
