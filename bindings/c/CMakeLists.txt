@@ -1,8 +1,12 @@
+find_package(fmt REQUIRED)
+
 # The C interface is part of the one shared library.
-add_library(sumac_c OBJECT sumac.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(sumac_c OBJECT ${sources})
 set_target_properties(sumac_c PROPERTIES
     POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 target_include_directories(sumac_c PRIVATE "${PROJECT_SOURCE_DIR}/include" "${PROJECT_SOURCE_DIR}/src")
+target_link_libraries(sumac_c PRIVATE fmt::fmt-header-only)
 target_compile_definitions(sumac_c PRIVATE SUMAC_VERSION="${PROJECT_VERSION}")
 target_sources(sumac PRIVATE $<TARGET_OBJECTS:sumac_c>)
 

@@ -1,26 +1,16 @@
-#include <sumac/sumac.h>
 #include <sumac/sumac.hpp>
 
-#include "core/float_mode.hpp"
+#include "calls.hpp"
 #include "core/forked_process.hpp"
-#include "plan/analysis.hpp"
+#include "matrices.hpp"
 
-#include <algorithm>
 #include <array>
-#include <cstddef>
 #include <cstdio>
-#include <cstring>
-#include <string>
 #include <variant>
 
 struct sumac_stream {
     std::shared_ptr<const void> owner;
     void* native = nullptr;
-};
-
-struct sumac_executor {
-    std::shared_ptr<const sumac::Executor> exec;
-    std::string description = exec->get_description();
 };
 
 struct sumac_operator {
@@ -34,52 +24,11 @@ struct sumac_operator {
 namespace {
 
 using namespace sumac;
+using namespace sumac::c_interface;
 using executor_ptr = std::shared_ptr<const Executor>;
 
 /// Not a string: a failure to allocate must be reported too, and so must one during exit.
 thread_local std::array<char, 4096> last_error;
-
-sumac_status failure(sumac_status status, const char* text) noexcept {
-    std::snprintf(last_error.data(), last_error.size(), "%s", text);
-    return status;
-}
-
-template <typename Call>
-sumac_status guarded(const Call& call) noexcept {
-    try {
-        call();
-        return SUMAC_SUCCESS;
-    } catch (const std::invalid_argument& error) {
-        return failure(SUMAC_ERROR_INVALID_ARGUMENT, error.what());
-    } catch (const std::bad_alloc& error) {
-        return failure(SUMAC_ERROR_OUT_OF_MEMORY, error.what());
-    } catch (const VendorError& error) {
-        return failure(SUMAC_ERROR_VENDOR, error.what());
-    } catch (const std::exception& error) {
-        return failure(SUMAC_ERROR_RUNTIME, error.what());
-    } catch (...) {
-        return failure(SUMAC_ERROR_RUNTIME, "an unknown exception was thrown");
-    }
-}
-
-template <typename T>
-T* required(T* pointer, const char* name) {
-    if (!pointer) throw std::invalid_argument(std::string(name) + " is NULL");
-    return pointer;
-}
-
-template <typename Handle, typename Make>
-sumac_status create(Handle** handle, const Make& make) noexcept {
-    return guarded([&] {
-        const detail::standard_floats standard;
-        *required(handle, "the place for the new handle") = nullptr;
-        *handle = std::make_unique<Handle>(make()).release();
-    });
-}
-
-const executor_ptr& executor_of(const sumac_executor* executor) {
-    return required(executor, "the executor")->exec;
-}
 
 executor_ptr executor_named(const char* device) {
     return make_executor(detail::surviving_device(required(device, "the device's name")));
@@ -123,33 +72,16 @@ executor_ptr executor_with(const char* device, sumac_allocator allocator, void* 
     return exec;
 }
 
-/// A caller that was built with an earlier header has fewer fields. One that was built with a later
-/// header has more, which must keep their defaults.
-sumac_plan_options checked(const sumac_plan_options* options) {
-    constexpr auto first_release_size = offsetof(sumac_plan_options, host_operands) + sizeof(int);
-    sumac_plan_options known{};
-    static_assert(
-        offsetof(sumac_plan_options, host_operands) + sizeof known.host_operands == sizeof known,
-        "name the last field here, and leave no padding, which callers need not zero");
-    if (!options) return known;
-    if (options->size < first_release_size || options->size > 4096) {
-        throw std::invalid_argument("the options' size must be set to sizeof(sumac_plan_options)");
-    }
-    const auto shared = std::min(options->size, sizeof known);
-    const auto* bytes = reinterpret_cast<const char*>(options);
-    if (std::any_of(bytes + shared, bytes + options->size, [](char c) { return c; })) {
-        throw std::invalid_argument("an option is set that Sumac " SUMAC_VERSION " does not have");
-    }
-    std::memcpy(&known, options, shared);
-    return known;
-}
-
 template <typename T, typename Matrix>
 sumac_status create_operator(const sumac_executor* executor, const Matrix& matrix, T alpha, T beta,
                              const sumac_plan_options* options, sumac_operator** op) noexcept {
     return create(op, [&]() -> sumac_operator {
         const auto& exec = executor_of(executor);
-        const auto given = checked(options);
+        static_assert(
+            offsetof(sumac_plan_options, host_operands) + sizeof(int) == sizeof *options,
+            "name the last field here, and leave no padding, which callers need not zero");
+        const auto given = known_options(options, "sumac_plan_options",
+                                         offsetof(sumac_plan_options, host_operands) + sizeof(int));
         const plan_options plan{given.columns, given.tuning_budget, !given.ignore_database};
         const sparse_matrix<T> a = matrix();
         // A CPU needs no pipeline, and takes calls from many threads at once without one.
@@ -158,51 +90,6 @@ sumac_status create_operator(const sumac_executor* executor, const Matrix& matri
         }
         return {a.rows, a.cols, Operator<T>(exec, a, alpha, beta, plan)};
     });
-}
-
-template <typename T>
-auto from_dense(std::size_t m, std::size_t k, const T* a, std::size_t row_stride,
-                std::size_t column_stride) {
-    return [=] {
-        if (m > 0 && k > 0) required(a, "A");
-        // Too large a size is often a negative int, and reading A would fault.
-        std::size_t entries = 0;
-        detail::require_within_limits(m, k, entries);
-        for (std::size_t i = 0; i < m; ++i) {
-            for (std::size_t j = 0; j < k; ++j)
-                entries += a[i * row_stride + j * column_stride] != 0;
-            detail::require_within_limits(m, k, entries);
-        }
-        sparse_matrix<T> sparse{m, k, {}};
-        sparse.entries.reserve(entries);
-        for (std::size_t i = 0; i < m; ++i) {
-            for (std::size_t j = 0; j < k; ++j) {
-                const T value = a[i * row_stride + j * column_stride];
-                if (value != 0) sparse.entries.push_back({i, j, value});
-            }
-        }
-        return sparse;
-    };
-}
-
-template <typename T>
-auto from_entries(std::size_t m, std::size_t k, std::size_t count, const int* rows,
-                  const int* columns, const T* values) {
-    return [=] {
-        if (count > 0 && !(rows && columns && values)) {
-            throw std::invalid_argument("the rows, the columns or the values of A are NULL");
-        }
-        detail::require_within_limits(m, k, count);
-        sparse_matrix<T> sparse{m, k, {}};
-        for (std::size_t i = 0; i < count; ++i) {
-            if (rows[i] < 0 || columns[i] < 0) {
-                throw std::invalid_argument("entry " + std::to_string(i) +
-                                            " of A has a negative index");
-            }
-            sparse.entries.push_back({std::size_t(rows[i]), std::size_t(columns[i]), values[i]});
-        }
-        return sparse;
-    };
 }
 
 template <typename T>
@@ -230,6 +117,26 @@ sumac_status apply_operator(const sumac_operator* op, std::size_t n, const T* b,
 }
 
 }  // namespace
+
+sumac_status sumac::c_interface::current_failure() noexcept {
+    const auto failure = [](sumac_status status, const char* text) {
+        std::snprintf(last_error.data(), last_error.size(), "%s", text);
+        return status;
+    };
+    try {
+        throw;
+    } catch (const std::invalid_argument& error) {
+        return failure(SUMAC_ERROR_INVALID_ARGUMENT, error.what());
+    } catch (const std::bad_alloc& error) {
+        return failure(SUMAC_ERROR_OUT_OF_MEMORY, error.what());
+    } catch (const VendorError& error) {
+        return failure(SUMAC_ERROR_VENDOR, error.what());
+    } catch (const std::exception& error) {
+        return failure(SUMAC_ERROR_RUNTIME, error.what());
+    } catch (...) {
+        return failure(SUMAC_ERROR_RUNTIME, "an unknown exception was thrown");
+    }
+}
 
 const char* sumac_last_error() { return last_error.data(); }
 
@@ -300,16 +207,18 @@ sumac_status sumac_operator_create_f32(const sumac_executor* executor, size_t m,
                                        const float* a, size_t row_stride, size_t column_stride,
                                        float alpha, float beta, const sumac_plan_options* options,
                                        sumac_operator** op) {
-    return create_operator(executor, from_dense(m, k, a, row_stride, column_stride), alpha, beta,
-                           options, op);
+    return create_operator(
+        executor, [=] { return from_dense(m, k, a, row_stride, column_stride); }, alpha, beta,
+        options, op);
 }
 
 sumac_status sumac_operator_create_f64(const sumac_executor* executor, size_t m, size_t k,
                                        const double* a, size_t row_stride, size_t column_stride,
                                        double alpha, double beta, const sumac_plan_options* options,
                                        sumac_operator** op) {
-    return create_operator(executor, from_dense(m, k, a, row_stride, column_stride), alpha, beta,
-                           options, op);
+    return create_operator(
+        executor, [=] { return from_dense(m, k, a, row_stride, column_stride); }, alpha, beta,
+        options, op);
 }
 
 sumac_status sumac_operator_create_sparse_f32(const sumac_executor* executor, size_t m, size_t k,
@@ -317,8 +226,9 @@ sumac_status sumac_operator_create_sparse_f32(const sumac_executor* executor, si
                                               const float* values, float alpha, float beta,
                                               const sumac_plan_options* options,
                                               sumac_operator** op) {
-    return create_operator(executor, from_entries(m, k, count, rows, columns, values), alpha, beta,
-                           options, op);
+    return create_operator(
+        executor, [=] { return from_entries(m, k, count, rows, columns, values); }, alpha, beta,
+        options, op);
 }
 
 sumac_status sumac_operator_create_sparse_f64(const sumac_executor* executor, size_t m, size_t k,
@@ -326,8 +236,9 @@ sumac_status sumac_operator_create_sparse_f64(const sumac_executor* executor, si
                                               const double* values, double alpha, double beta,
                                               const sumac_plan_options* options,
                                               sumac_operator** op) {
-    return create_operator(executor, from_entries(m, k, count, rows, columns, values), alpha, beta,
-                           options, op);
+    return create_operator(
+        executor, [=] { return from_entries(m, k, count, rows, columns, values); }, alpha, beta,
+        options, op);
 }
 
 sumac_status sumac_operator_read_f32(const sumac_executor* executor, const char* file, float alpha,

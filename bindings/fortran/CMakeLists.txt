@@ -5,7 +5,8 @@ endif()
 
 # Module files suit one compiler only, so the sources are installed too.
 set(sources sumac_handles.f90 sumac.F90)
-install(FILES ${sources} sumac_precision.inc DESTINATION "${CMAKE_INSTALL_DATADIR}/sumac/fortran")
+file(GLOB included CONFIGURE_DEPENDS *.inc)
+install(FILES ${sources} ${included} DESTINATION "${CMAKE_INSTALL_DATADIR}/sumac/fortran")
 
 include(CheckLanguage)
 check_language(Fortran)

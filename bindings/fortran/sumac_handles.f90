@@ -7,7 +7,7 @@ module sumac_handles
     public :: sumac_stream, sumac_executor, sumac_operator, plan_options
     public :: sumac_create, sumac_destroy, sumac_native, sumac_description, sumac_rows, sumac_cols
     public :: sumac_synchronize, sumac_wait
-    public :: c_text, options_of, finish, refuse, c_allocate, c_free, c_copy
+    public :: c_text, read_text, options_of, finish, refuse, c_allocate, c_free, c_copy
 
     integer, parameter, public :: sumac_success = 0, sumac_error_invalid_argument = 1, &
         sumac_error_out_of_memory = 2, sumac_error_vendor = 3, sumac_error_runtime = 4
@@ -35,6 +35,10 @@ module sumac_handles
 
     interface sumac_create
         module procedure create_stream, create_executor
+    end interface
+
+    interface sumac_description
+        module procedure executor_description
     end interface
 
     interface sumac_destroy
@@ -188,7 +192,7 @@ contains
         sumac_native = c_stream_native(stream%handle)
     end function
 
-    function sumac_description(exec) result(text)
+    function executor_description(exec) result(text)
         type(sumac_executor), intent(in) :: exec
         character(:), allocatable :: text
 

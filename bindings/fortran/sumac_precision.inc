@@ -1,6 +1,6 @@
 ! The part of module sumac for one precision. The module that includes it defines `wp` and SUFFIX.
 
-public :: sumac_create, sumac_apply, sumac_allocate, sumac_free, sumac_copy
+public :: sumac_create, sumac_apply
 
 interface sumac_create
     module procedure create_dense, create_sparse, create_from_file
@@ -8,18 +8,6 @@ end interface
 
 interface sumac_apply
     module procedure apply
-end interface
-
-interface sumac_allocate
-    module procedure allocate_array
-end interface
-
-interface sumac_free
-    module procedure free_array
-end interface
-
-interface sumac_copy
-    module procedure copy
 end interface
 
 interface
@@ -64,8 +52,6 @@ interface
         integer(c_size_t), value :: n, ldb, ldc
     end function
 end interface
-
-integer(c_size_t), parameter :: bytes = storage_size(1.0_wp)/8
 
 contains
 
@@ -173,64 +159,6 @@ subroutine apply(op, b, c, stat, errmsg)
     end if
 end subroutine
 
-!> Points `array` at uninitialized memory of the executor, with the shape (n, rows).
-subroutine allocate_array(exec, array, n, rows, stat, errmsg)
-    type(sumac_executor), intent(in) :: exec
-    real(wp), pointer, intent(out) :: array(:, :)
-    integer, intent(in) :: n, rows
-    integer, intent(out), optional :: stat
-    character(*), intent(inout), optional :: errmsg
-    type(c_ptr) :: memory
-    integer(c_size_t) :: extents(2)
-
-    nullify (array)
-    extents = max([n, rows], 0)
-    call finish(c_allocate(exec%handle, extents(1), extents(2)*bytes, memory), stat, errmsg)
-    if (c_associated(memory)) then
-        call c_f_pointer(memory, array, extents)
-    else if (any(extents == 0)) then
-        allocate (array(extents(1), extents(2)))
-    end if
-end subroutine
-
-subroutine free_array(exec, array)
-    type(sumac_executor), intent(in) :: exec
-    real(wp), pointer, intent(inout) :: array(:, :)
-
-    if (.not. associated(array)) return
-    if (size(array, kind=c_size_t) == 0) then
-        deallocate (array)
-    else
-        call c_free(exec%handle, address(array))
-        nullify (array)
-    end if
-end subroutine
-
-!> `to` and `from` own the memory of the two arrays; one that is left out is the host.
-subroutine copy(destination, source, to, from, stat, errmsg)
-    real(wp), intent(inout), target :: destination(:, :)
-    real(wp), intent(in), target :: source(:, :)
-    type(sumac_executor), intent(in), optional :: to, from
-    integer, intent(out), optional :: stat
-    character(*), intent(inout), optional :: errmsg
-    type(sumac_executor) :: receiver, sender
-
-    if (present(to)) receiver = to
-    if (present(from)) sender = from
-    if (any(shape(destination, c_size_t) /= shape(source, c_size_t))) then
-        call refuse('the destination and the source differ in shape', stat, errmsg)
-    else if (any([leading_dimension(destination), leading_dimension(source)] /= &
-                 size(source, 1, c_size_t))) then
-        call refuse('the destination and the source must be contiguous', stat, errmsg)
-    else if ((present(to) .neqv. c_associated(receiver%handle)) .or. &
-             (present(from) .neqv. c_associated(sender%handle))) then
-        call refuse('the executor has not been created', stat, errmsg)
-    else
-        call finish(c_copy(receiver%handle, address(destination), sender%handle, address(source), &
-                           size(source, kind=c_size_t)*bytes), stat, errmsg)
-    end if
-end subroutine
-
 elemental logical function is_finite(number)
     real(wp), intent(in) :: number
 
@@ -254,31 +182,4 @@ pure real(wp) function given(number, default)
 
     given = real(default, wp)
     if (present(number)) given = number
-end function
-
-type(c_ptr) function address(array)
-    real(wp), intent(in), target :: array(:, :)
-
-    address = c_null_ptr
-    if (size(array, kind=c_size_t) > 0) address = c_loc(array(1, 1))
-end function
-
-!> Negative if the array has none. Reads no element, so the array may be on a GPU.
-integer(c_size_t) function leading_dimension(array) result(ld)
-    real(wp), intent(in), target :: array(:, :)
-
-    ld = size(array, 1, c_size_t)
-    if (size(array, kind=c_size_t) == 0) return
-    if (size(array, 2) > 1) ld = elements_to(1, 2)
-    if (size(array, 1, c_size_t) > 1) then
-        if (elements_to(2, 1) /= 1) ld = -1
-    end if
-contains
-    integer(c_size_t) function elements_to(i, j)
-        integer, intent(in) :: i, j
-        integer(c_intptr_t) :: distance
-
-        distance = transfer(c_loc(array(i, j)), distance) - transfer(address(array), distance)
-        elements_to = merge(distance/bytes, -1_c_size_t, mod(distance, bytes) == 0)
-    end function
 end function

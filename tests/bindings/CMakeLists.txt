@@ -22,14 +22,20 @@ target_link_libraries(c_interface_test PRIVATE Threads::Threads)
 set_target_properties(c_interface_test PROPERTIES C_STANDARD 99)
 target_compile_options(c_interface_test PRIVATE -O0 -Wpedantic ${warnings})
 
+add_binding_test(c_chain_test c_chain_test.c Sumac::sumac omp cuda hip)
+set_target_properties(c_chain_test PROPERTIES C_STANDARD 99)
+target_compile_options(c_chain_test PRIVATE -O0 -Wpedantic ${warnings})
+
 add_binding_test(c_column_major "${PROJECT_SOURCE_DIR}/examples/c/column_major.c" Sumac::sumac auto)
 target_compile_options(c_column_major PRIVATE ${warnings})
 
 if(TARGET Sumac::fortran)
     enable_language(Fortran)
     add_binding_test(fortran_module_test fortran_module_test.f90 Sumac::fortran omp opencl cuda hip)
-    set_target_properties(fortran_module_test PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
-    target_compile_options(fortran_module_test PRIVATE -O0)
+    add_binding_test(fortran_chain_test fortran_chain_test.f90 Sumac::fortran
+                     reference omp opencl cuda hip)
+    set_target_properties(fortran_module_test fortran_chain_test PROPERTIES
+        EXPORT_COMPILE_COMMANDS OFF COMPILE_OPTIONS -O0)
     add_test(NAME fortran_module_test.stops_without_stat COMMAND fortran_module_test abacus stop)
     set_tests_properties(fortran_module_test.stops_without_stat PROPERTIES
         PASS_REGULAR_EXPRESSION "sumac: there is no device 'abacus'")

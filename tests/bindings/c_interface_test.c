@@ -1,6 +1,6 @@
 /* The C interface on the device that the argument names. */
 
-#include <sumac/sumac.h>
+#include "expectations.h"
 
 #include <math.h>
 #include <pthread.h>
@@ -10,21 +10,6 @@
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-static int failures;
-static const char* device;
-static sumac_executor* exec;
-
-static void expect(int holds, const char* text, int line) {
-    if (holds) return;
-    ++failures;
-    printf("line %d: not so: %s\n  the last error is: %s\n", line, text, sumac_last_error());
-}
-
-#define EXPECT(condition) expect(condition, #condition, __LINE__)
-#define SUCCEEDS(call) EXPECT((call) == SUMAC_SUCCESS)
-#define FAILS(call, status, words) EXPECT((call) == (status) && strstr(sumac_last_error(), words))
-#define REFUSED(call, words) FAILS(call, SUMAC_ERROR_INVALID_ARGUMENT, words)
 
 static const double a[] = {1, 2, 0, 0, -1, 3};
 static const double b[] = {1, 2, NAN, 3, 4, NAN, 5, 6, NAN};
@@ -36,13 +21,6 @@ static int is_new_c(const double* c) {
     int same = 1;
     for (int i = 0; i < 8; ++i) same &= c[i] == new_c[i];
     return same;
-}
-
-static void* upload(const sumac_executor* to, const void* values, size_t bytes) {
-    void* there = NULL;
-    SUCCEEDS(sumac_allocate(to, bytes, 1, &there));
-    SUCCEEDS(sumac_copy(to, there, NULL, values, bytes));
-    return there;
 }
 
 /* Applies and destroys the operator. */
@@ -256,11 +234,8 @@ static void a_forked_child_computes_on_the_cpu_and_refuses_other_devices(void) {
 }
 
 int main(int argc, char** argv) {
-    device = argc > 1 ? argv[1] : "omp";
-    if (sumac_executor_create(device, &exec) != SUMAC_SUCCESS) {
-        printf("%s: Skipped\n%s\n", device, sumac_last_error());
-        return strcmp(device, "omp") == 0 ? 1 : 77;
-    }
+    const int missing = start_on_device(argc, argv);
+    if (missing) return missing;
     EXPECT(strncmp(sumac_executor_description(exec), device, strlen(device)) == 0);
     every_form_of_a_gives_the_same_product();
     host_operands_in_f32_need_no_copies();
