@@ -125,6 +125,7 @@ std::string lane_text::scattered_place(const ir::instruction& one, value element
 }
 
 // The hardware cannot follow so many streams, so each access asks for its like in a later tile.
+// It asks for the last lane: where vectors straddle lines, the first one's is here already.
 std::string lane_text::prefetch(const ir::instruction& one) const {
     const auto& buffer = kernel_.buffers[one.immediate];
     if (kernel_.settings.ahead == 0) return "(void)0";
@@ -133,7 +134,7 @@ std::string lane_text::prefetch(const ir::instruction& one) const {
         elements % buffer.run == 0
             ? fmt::format("b{} + {}l", one.immediate, elements / buffer.run * buffer.block)
             : start_of(buffer, fmt::format("start + {}", elements));
-    return fmt::format("__builtin_prefetch({}, 0, 2)", address(later, one.operands[0]));
+    return fmt::format("__builtin_prefetch({} + LANES - 1, 0, 2)", address(later, one.operands[0]));
 }
 
 std::string lane_text::read(value v) const {
