@@ -14,7 +14,8 @@ program shallow_water
     real(wp), parameter :: a(3) = [0.0_wp, -5/9.0_wp, -153/128.0_wp]
     real(wp), parameter :: b(3) = [1/3.0_wp, 15/16.0_wp, 8/15.0_wp]
 
-    real(wp) :: r(np), s(np), dr(np, np), ds(np, np), mass(np, np), lift(np, 3*nfp), trace(3*nfp, np)
+    real(wp) :: r(np), s(np), dr(np, np), ds(np, np), mass(np, np)
+    real(wp) :: lift(np, 3*nfp), trace(3*nfp, np)
     real(wp) :: x(np, elements), y(np, elements), metric(4, elements), normal(3*nfp, 3, elements)
     real(wp) :: q(np, 3, elements), now(2), first_mass, drift, error
     integer :: across(nfp, 3, elements), steps_taken, k
@@ -77,7 +78,7 @@ contains
     subroutine plan()
         type(sumac_chain) :: fields, steps
 
-        ! u is the depth and the two discharges, and gravity is 1. The clock is the time and the step.
+        ! u is the depth and two discharges, and gravity is 1. The clock is the time and the step.
         call sumac_create(fields, layout=sumac_preferred)
         call sumac_add_array(fields, 'u', np, 3)
         call sumac_add_array(fields, 'normal', 3*nfp, 3)
@@ -119,15 +120,17 @@ contains
         call sumac_add_temporary(steps, 'fs', np, 3)
         call sumac_add_temporary(steps, 'rate', np, 3)
         call sumac_add_gather(steps, 'outer', 'inner', 'across')
-        ! At a wall the map names nothing, so the outer depth is 0, and a mirror image takes its place.
+        ! At a wall the map names nothing, so the outer depth is 0: a mirror image takes its place.
         call sumac_add_pointwise(steps, 'rusanov', 'inner, outer, normal', 'jump', '&
             &const real nx = normal[0], ny = normal[1], across = inner[1]*nx + inner[2]*ny; &
-            &real other[3] = {inner[0], inner[1] - 2*across*nx, inner[2] - 2*across*ny}, f[3], g[3]; &
+            &real other[3] = {inner[0], inner[1] - 2*across*nx, inner[2] - 2*across*ny}; &
+            &real f[3], g[3]; &
             &if (outer[0] != 0) for (int v = 0; v < 3; ++v) other[v] = outer[v]; &
             &flux(inner, nx, ny, f); &
             &flux(other, nx, ny, g); &
             &const real c = max(speed(inner), speed(other)); &
-            &for (int v = 0; v < 3; ++v) jump[v] = normal[2]*(f[v] - g[v] + c*(other[v] - inner[v]))/2;')
+            &for (int v = 0; v < 3; ++v) &
+            &    jump[v] = normal[2]*(f[v] - g[v] + c*(other[v] - inner[v]))/2;')
         call sumac_add_pointwise(steps, 'fluxes', 'u, metric', 'fr, fs', '&
             &flux(u, metric[0], metric[1], fr); &
             &flux(u, metric[2], metric[3], fs);')
@@ -208,7 +211,8 @@ contains
     !> By Gauss-Jordan elimination.
     function inverse(matrix)
         real(wp), intent(in) :: matrix(:, :)
-        real(wp) :: inverse(size(matrix, 1), size(matrix, 1)), both(size(matrix, 1), 2*size(matrix, 1))
+        real(wp) :: inverse(size(matrix, 1), size(matrix, 1))
+        real(wp) :: both(size(matrix, 1), 2*size(matrix, 1))
         integer :: m, i, j, pivot
 
         m = size(matrix, 1)

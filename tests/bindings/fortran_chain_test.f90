@@ -89,7 +89,8 @@ contains
         call sumac_add_product(steps, 'y', [sumac_term(2, 3, [1, 2], [1], [1.0], 'x')], stat=stat, &
                                errmsg=message)
         call expect_refusal('differ in size')
-        call sumac_add_product(steps, 'y', [sumac_term(transpose(a), 'x')], stat=stat, errmsg=message)
+        call sumac_add_product(steps, 'y', [sumac_term(transpose(a), 'x')], stat=stat, &
+                               errmsg=message)
         call expect_refusal("'x' has 3 rows, but its matrix has 2 columns")
         call sumac_add_product(steps, 'y', [sumac_term(a, 'x'), &
                                             sumac_term(2, 3, [2, 1], [2, 3], [5.0, 7.0], 'x')])
