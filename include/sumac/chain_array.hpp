@@ -32,6 +32,7 @@ private:
     friend class ChainOperator;
     template <typename>
     friend class chain_argument;
+    friend struct detail::chain_access;
     chain_array(std::shared_ptr<const Executor> exec, const array_shape& shape,
                 std::size_t elements, std::size_t run);
 

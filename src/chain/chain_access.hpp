@@ -11,6 +11,22 @@ struct chain_access {
         return *steps.program_;
     }
 
+    template <typename T>
+    static const chain_plan& plan_of(const ChainOperator<T>& op) {
+        return *op.plan_;
+    }
+
+    /// Zeros in the layout that every chain of the precision T prefers on this executor.
+    template <typename T>
+    static chain_array<T> preferred_array(const std::shared_ptr<const Executor>& exec,
+                                          const array_shape& shape, std::size_t elements) {
+        chain<T>().array("array", shape);  // refuses a shape that no chain has
+        const auto* compiler = backend_of(*exec).chain_compiler();
+        constexpr auto real = precision_of<T>;
+        return {exec, shape, elements,
+                compiler ? compiler->profile(real).preferred_run : host_run(real)};
+    }
+
     /// For a chain whose user counts from 1.
     template <typename T>
     static void set_index_base(chain<T>& steps, int base) {

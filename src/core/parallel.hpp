@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/float_mode.hpp"
+#include "core/stop_request.hpp"
 
 #include <omp.h>
 
@@ -18,9 +19,12 @@ inline std::size_t usable_cores() { return static_cast<std::size_t>(omp_get_num_
 template <typename Work>
 void in_parallel(std::size_t count, const Work& work) {
     std::atomic<std::size_t> next = 0;
-    const auto take_turns = [&] {
+    const auto take_turns = [&, stop = planning_stop] {
         const standard_floats standard;
-        for (auto i = next++; i < count; i = next++) work(i);
+        for (auto i = next++; i < count; i = next++) {
+            throw_if_stopped(stop);
+            work(i);
+        }
     };
     std::vector<std::future<void>> others;
     while (others.size() + 1 < std::min<std::size_t>({count, usable_cores(), 16}))

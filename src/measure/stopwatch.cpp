@@ -1,5 +1,7 @@
 #include "measure/stopwatch.hpp"
 
+#include "core/stop_request.hpp"
+
 #include <algorithm>
 
 namespace sumac::detail {
@@ -20,6 +22,7 @@ double middle(std::vector<double> values) {
 }  // namespace
 
 double stopwatch::once(const work& one, int calls) const {
+    throw_if_stopped();
     const auto start = backend_.record();
     for (int call = 0; call < calls; ++call) one();
     const auto stop = backend_.record();

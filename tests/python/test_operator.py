@@ -186,14 +186,15 @@ def test_a_factor_may_be_an_array_with_no_dimensions(a, b):
     assert_array_equal(sumac.Operator(a, alpha=np.array(2)) @ b, 2 * a @ b)
 
 
-def test_an_operator_can_be_copied_but_not_pickled(a, b):
-    op = sumac.Operator(a)
-    copies = copy.copy(op), copy.deepcopy(op)
-    with pytest.raises(TypeError, match="plan in each process"):
-        pickle.dumps(op)
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_an_operator_can_be_copied_and_pickled(a, b, dtype):
+    a[2], b = 0, b.astype(dtype)
+    op = sumac.Operator(a, "reference", alpha=2, dtype=dtype)
+    copies = copy.copy(op), copy.deepcopy(op), pickle.loads(pickle.dumps(op))
     del op
     for one in copies:
-        assert_array_equal(one @ b, a @ b)
+        assert one.device == "reference"
+        assert_array_equal(one @ b, 2 * a @ b)
 
 
 def test_a_tuned_kernel_is_stored_and_taken_by_later_plans(rng, b):

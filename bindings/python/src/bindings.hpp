@@ -16,7 +16,8 @@ template <typename T>
 nanobind::class_<T> unpicklable_class(nanobind::module_& module, const char* name) {
     return nanobind::class_<T>(module, name).def("__reduce__", [](nanobind::handle /*self*/) {
         throw nanobind::type_error(
-            "Sumac's objects cannot be pickled; send A, and plan in each process");
+            "this refers to a process's own memory, so it cannot be pickled; send the chain, and "
+            "bind in each process");
     });
 }
 

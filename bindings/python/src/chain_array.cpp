@@ -1,10 +1,12 @@
 #include "chain_array.hpp"
 
 #include "bindings.hpp"
+#include "chain/chain_access.hpp"
 #include "gil.hpp"
 
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/unique_ptr.h>
 
 #include <array>
 
@@ -28,6 +30,17 @@ void copy_out(const allocated_array& self, const plain_array<Value>& plain) {
     const without_gil released;
     synchronize_all_streams(*self.exec);
     std::get<chain_array<Value>>(self.values).copy_to({plain.data(), plain.size()});
+}
+
+std::unique_ptr<allocated_array> preferred_on(const std::string& device, detail::precision real,
+                                              const array_shape& shape, std::size_t elements) {
+    const without_gil released;
+    const placement place(device);
+    const auto exec = place.executor_for(place.home());
+    return detail::with_type(real, [&]<typename T>(T) {
+        return std::make_unique<allocated_array>(
+            detail::chain_access::preferred_array<T>(exec, shape, elements), exec, place.home());
+    });
 }
 
 nb::tuple extents_of(const allocated_array& self) {
@@ -56,6 +69,7 @@ void bind_chain_array(nanobind::module_& module) {
     using namespace sumac::python;
     const auto exactly = nb::arg().noconvert();
     unpicklable_class<allocated_array>(module, "ChainArray")
+        .def_static("preferred", preferred_on)
         .def_prop_ro("extents", extents_of)
         .def_prop_ro("dtype", &allocated_array::dtype_name)
         .def_prop_ro("device",

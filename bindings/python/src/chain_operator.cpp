@@ -6,6 +6,7 @@
 #include "chain/declarations.hpp"
 #include "chain_operands.hpp"
 #include "gil.hpp"
+#include "interruptible.hpp"
 
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
@@ -14,6 +15,7 @@
 
 #include <list>
 #include <mutex>
+#include <set>
 #include <thread>
 
 namespace sumac::python {
@@ -55,6 +57,36 @@ map_indices indices_for(const detail::ir::program& p, const std::string& name,
     if (given.itemsize() == sizeof(std::int32_t))
         return {name, std::span(static_cast<const std::int32_t*>(given.data()), given.size())};
     return {name, std::span(static_cast<const std::int64_t*>(given.data()), given.size())};
+}
+
+/// As `_drawing.Kernel`.
+nb::list kernels_of(const detail::chain_plan& plan) {
+    const auto& p = plan.program();
+    const auto in_memory = [&](const std::set<int>& fields) {
+        std::vector<std::string> names;
+        for (const int f : fields) {
+            const auto& one = p.fields[f];
+            if (!one.constants && (one.what != detail::ir::field::kind::temporary ||
+                                   std::ranges::count(plan.passed(), f) > 0))
+                names.push_back(one.name);
+        }
+        return names;
+    };
+    nb::list kernels;
+    for (const auto& stage : plan.stages()) {
+        std::vector<std::string> steps;
+        std::set<int> reads, writes;
+        for (auto i = stage.first_step; i < stage.last_step; ++i) {
+            steps.push_back(p.steps[i].name);
+            for (const int f : p.steps[i].reads) {
+                if (!writes.contains(f)) reads.insert(f);
+            }
+            writes.insert(p.steps[i].writes.begin(), p.steps[i].writes.end());
+        }
+        kernels.append(nb::make_tuple(p.sets[p.set_of(p.steps[stage.first_step])], steps,
+                                      in_memory(reads), in_memory(writes), stage.bytes));
+    }
+    return kernels;
 }
 
 /// A chain with a plan for each place that its arrays have been in.
@@ -146,7 +178,10 @@ private:
     };
 
     ChainOperator<T> plan_for(location arrays) const {
-        return {placement_.executor_for(arrays), steps_, options_};
+        return interruptibly(
+            [exec = placement_.executor_for(arrays), steps = steps_, options = options_] {
+                return ChainOperator<T>(exec, steps, options);
+            });
     }
 
     /// The GIL guards the list.
@@ -200,6 +235,10 @@ void add_operator_class(nb::module_& module, const char* name) {
                      [](const planned& self) { return self.first().bytes_per_element(); })
         .def_prop_ro("description",
                      [](const planned& self) { return self.first().get_description(); })
+        .def_prop_ro("kernels",
+                     [](const planned& self) {
+                         return kernels_of(detail::chain_access::plan_of(self.first()));
+                     })
         .def_prop_ro("ir", [](const planned& self) { return self.first().get_ir(); })
         .def_prop_ro("sources", [](const planned& self) { return self.first().get_sources(); })
         .def_prop_ro("written", written)

@@ -87,10 +87,18 @@ void bind_chain_steps(nanobind::module_& module) {
         .value("min", reduction::min)
         .value("max", reduction::max);
     nb::class_<array_shape>(module, "ArrayShape")
-        .def(nb::init<std::size_t, std::size_t, std::size_t>());
+        .def(nb::init<std::size_t, std::size_t, std::size_t>())
+        .def("__reduce__", [](const array_shape& self) {
+            return nb::make_tuple(nb::type<array_shape>(),
+                                  nb::make_tuple(self.points, self.variables, self.components));
+        });
     nb::class_<array_options>(module, "ArrayOptions")
         .def(nb::init<std::string, std::optional<array_layout>, bool>(), nb::arg(),
-             nb::arg().none(), nb::arg());
+             nb::arg().none(), nb::arg())
+        .def("__reduce__", [](const array_options& self) {
+            return nb::make_tuple(nb::type<array_options>(),
+                                  nb::make_tuple(self.set, self.layout, self.integers));
+        });
     nb::class_<step_effect>(module, "StepEffect")
         .def_ro("array", &step_effect::array)
         .def_ro("inputs", &step_effect::inputs)

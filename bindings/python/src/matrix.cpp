@@ -55,6 +55,17 @@ constant_matrix from_file(const nb::bytes& path, std::optional<precision> type) 
     throw nb::python_error();
 }
 
+/// The rows' starts, the columns and the values, as int64, int64 and float64.
+nb::tuple compressed_rows(const constant_matrix& a) {
+    const auto bytes_as = []<typename T>(T, const auto& list) {
+        const std::vector<T> values(list.begin(), list.end());
+        return nb::bytes(values.data(), values.size() * sizeof(T));
+    };
+    return nb::make_tuple(bytes_as(std::int64_t{}, a.values.starts),
+                          bytes_as(std::int64_t{}, a.values.columns),
+                          bytes_as(double{}, a.values.values));
+}
+
 /// `detail::standard_floats` for a `with` statement, so that it covers NumPy's conversions too.
 struct standard_floats_block {
     std::optional<detail::standard_floats> mode;
@@ -76,6 +87,7 @@ void bind_matrix(nanobind::module_& module) {
         .def_static("from_entries", from_entries)
         .def_static("from_file", from_file, nb::arg(), nb::arg().none())
         .def_static("require_within_limits", sumac::detail::require_within_limits)
+        .def("compressed_rows", compressed_rows)
         .def_ro("precision", &constant_matrix::type)
         .def_prop_ro("nnz", [](const constant_matrix& a) { return a.values.nnz(); })
         .def_prop_ro("shape", [](const constant_matrix& a) {

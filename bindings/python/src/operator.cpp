@@ -1,5 +1,6 @@
 #include "bindings.hpp"
 #include "gil.hpp"
+#include "interruptible.hpp"
 #include "matrix.hpp"
 #include "operand.hpp"
 #include "operator/plan.hpp"
@@ -19,9 +20,9 @@ class array_operator {
 public:
     array_operator(constant_matrix a, const std::string& device, double alpha, double beta,
                    std::size_t columns, double tuning_budget, bool use_database, bool exact)
-        : a_(std::move(a)),
-          alpha_(a_.rounded(alpha)),
-          beta_(a_.rounded(beta)),
+        : a_(std::make_shared<constant_matrix>(std::move(a))),
+          alpha_(a_->rounded(alpha)),
+          beta_(a_->rounded(beta)),
           options_{columns, tuning_budget, use_database, exact},
           placement_(device) {
         routes_.push_back(plan_route(placement_.home()));
@@ -49,8 +50,8 @@ public:
 
     void apply(nb::handle b_array, nb::handle export_b, nb::handle c_array, nb::handle export_c,
                nb::handle current_stream, bool wait) {
-        const operand b("B", b_array, export_b, dtype_of(a_.type), operand::access::read);
-        const operand c("out", c_array, export_c, dtype_of(a_.type), operand::access::write);
+        const operand b("B", b_array, export_b, dtype_of(a_->type), operand::access::read);
+        const operand c("out", c_array, export_c, dtype_of(a_->type), operand::access::write);
         if (b.where != c.where) {
             throw std::invalid_argument("B is on " + b.where.name() + ", but out is on " +
                                         c.where.name());
@@ -81,8 +82,10 @@ private:
     };
 
     route plan_route(location arrays) const {
-        auto planned = std::make_unique<detail::plan>(placement_.executor_for(arrays), a_.values,
-                                                      alpha_, beta_, a_.type, options_);
+        auto planned = interruptibly([exec = placement_.executor_for(arrays), a = a_,
+                                      alpha = alpha_, beta = beta_, options = options_] {
+            return std::make_unique<detail::plan>(exec, a->values, alpha, beta, a->type, options);
+        });
         route way{arrays, planned.get()};
         if (arrays.is_host() && !planned->backend().space().is_host()) {
             std::vector<std::unique_ptr<detail::Member>> members;
@@ -106,7 +109,7 @@ private:
         return route_for(arrays);
     }
 
-    constant_matrix a_;
+    std::shared_ptr<const constant_matrix> a_;
     double alpha_, beta_;
     plan_options options_;
     placement placement_;

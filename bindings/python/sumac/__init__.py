@@ -1,13 +1,12 @@
-"""Small constant operators on millions of columns, on CPUs and GPUs.
+"""A compiler for the time steps of high-order PDE solvers, on CPUs and GPUs.
 
-op = sumac.Operator(A)   # plan once
-C = op @ B               # apply often
+State a step as a `Chain`, and plan it as a `ChainOperator`. An `Operator` is a single product.
 """
 
 from sumac import gimmik
 from sumac._bound_chain import BoundChain
 from sumac._chain import Chain, StepEffect
-from sumac._chain_array import ChainArray
+from sumac._chain_array import ChainArray, empty
 from sumac._chain_operator import ChainOperator
 from sumac._core import __version__
 from sumac._devices import DeviceProperties, devices
@@ -23,5 +22,6 @@ __all__ = [
     "StepEffect",
     "__version__",
     "devices",
+    "empty",
     "gimmik",
 ]

@@ -1,8 +1,9 @@
 """The statement of a chain: its arrays and its steps."""
 
+import copy
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -10,6 +11,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from sumac import _core
 from sumac._arguments import choice, count, numbers_in, real, text
 from sumac._matrix import MatrixLike, as_matrix, as_precision
+from sumac._statement import Statement
 
 Layout: TypeAlias = Literal["strided", "element_major", "preferred"]
 
@@ -44,6 +46,7 @@ class Chain:
     """Steps on named arrays, which run in the order they are added.
 
     Each method that adds something returns the chain, or raises ValueError and changes nothing.
+    A chain can be copied and pickled.
 
     Args:
         variable_stride: With K, variable v of element e is in column
@@ -58,14 +61,19 @@ class Chain:
         self, variable_stride: int = 1, dtype: DTypeLike = np.float64, layout: Layout = "strided"
     ) -> None:
         self._dtype = as_precision(dtype).name
-        kind = _core.Chain32 if self._dtype == "float32" else _core.Chain64
-        self._steps: _core._Chain = kind(
-            choice("layout", layout, _core.Layout), count("variable_stride", variable_stride)
+        self._statement = Statement(
+            self._dtype,
+            choice("layout", layout, _core.Layout),
+            count("variable_stride", variable_stride),
         )
+
+    @property
+    def _steps(self) -> "_core._Chain":
+        return cast("_core._Chain", self._statement)
 
     def __copy__(self) -> "Chain":
         twin = object.__new__(type(self))
-        vars(twin).update(vars(self), _steps=self._steps.copy())
+        vars(twin).update(vars(self), _statement=copy.copy(self._statement))
         return twin
 
     def __deepcopy__(self, memo: object) -> "Chain":
@@ -252,5 +260,5 @@ class Chain:
         that it may write. A mistake in its source raises RuntimeError."""
         return {
             one.array: StepEffect(frozenset(one.inputs), one.copy_of)
-            for one in self._steps.effects_of(text("step", step))
+            for one in self._statement.core.effects_of(text("step", step))
         }

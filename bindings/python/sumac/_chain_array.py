@@ -1,17 +1,19 @@
 """Arrays that Sumac allocates for chains."""
 
 import math
+from collections.abc import Sequence
 from typing import Any, NoReturn
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from sumac import _core
-from sumac._arguments import integers_as, numbers_in
+from sumac._arguments import count, integers_as, numbers_in
+from sumac._matrix import as_precision
 
 
 class ChainArray:
-    """An array on a device, in the layout that its declaration asks for; from `allocate`.
+    """An array on a device, in one of the layouts of a chain; from `empty` or `allocate`.
 
     It suits any array of its shape and layout, in any chain of that precision on that device. Its
     copies wait for the device's work, and raise as `ChainOperator.synchronize` does.
@@ -19,7 +21,7 @@ class ChainArray:
 
     def __init__(self, values: _core.ChainArray) -> None:
         if not isinstance(values, _core.ChainArray):
-            raise TypeError("a ChainArray comes from ChainOperator.allocate")
+            raise TypeError("a ChainArray comes from sumac.empty or ChainOperator.allocate")
         self._values = values
 
     @property
@@ -65,3 +67,23 @@ class ChainArray:
 
     def __repr__(self) -> str:
         return f"<sumac.ChainArray {self.shape}, {self.dtype}, {self.device}>"
+
+
+def empty(shape: Sequence[int], dtype: DTypeLike = np.float64, device: str = "auto") -> ChainArray:
+    """An array in the layout that the device prefers, for any chain there. Its values are not set.
+
+    Args:
+        shape: `(elements, points)`, `(elements, variables, points)` or
+            `(elements, components, variables, points)`.
+        dtype: float32 or float64. Integers come from `ChainOperator.allocate`, since their layout
+            depends on the chain's precision.
+        device: As for `ChainOperator`.
+    """
+    if not isinstance(shape, Sequence) or not 2 <= len(shape) <= 4:
+        raise ValueError(
+            f"shape is {shape!r}, but must be (elements, [[components,] variables,] points)"
+        )
+    elements, *within = (count("an extent of shape", extent) for extent in shape)
+    points, variables, components = [*within[::-1], 1, 1][:3]
+    each = _core.ArrayShape(points, variables, components)
+    return ChainArray(_core.ChainArray.preferred(str(device), as_precision(dtype), each, elements))

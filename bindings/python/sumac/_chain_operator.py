@@ -1,5 +1,6 @@
 """A chain, planned as few kernels."""
 
+import copy
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,10 +13,14 @@ from sumac._bound_chain import BoundChain, Names
 from sumac._chain import Chain
 from sumac._chain_array import ChainArray
 from sumac._chain_operands import share, stream_of
+from sumac._drawing import svg_of
+from sumac._planned import Planned
 
 
-class ChainOperator:
+class ChainOperator(Planned):
     """A chain, planned as few kernels. Later changes to the chain do not reach it.
+
+    It draws itself in a notebook, and is interrupted and pickled as an `Operator` is.
 
     Args:
         chain: The steps.
@@ -45,9 +50,8 @@ class ChainOperator:
     ) -> None:
         if not isinstance(chain, Chain):
             raise TypeError(f"chain must be a sumac.Chain, but is of type {type(chain).__name__}")
-        kind = _core.ChainOperator32 if chain._dtype == "float32" else _core.ChainOperator64
-        plans = kind(
-            chain._steps,
+        self._chain = copy.copy(chain)
+        self._options = (
             str(device),
             count("elements", elements),
             bool(fuse),
@@ -55,6 +59,11 @@ class ChainOperator:
             bool(use_database),
             bool(exact),
         )
+        self._plan()
+
+    def _plan(self) -> None:
+        kind = _core.ChainOperator32 if self._chain._dtype == "float32" else _core.ChainOperator64
+        plans = kind(self._chain._statement.core, *self._options)
         self._plans: _core._ChainOperator = plans
         self._names = Names(tuple(plans.scalars), frozenset(plans.maps), frozenset(plans.written))
 
@@ -87,6 +96,12 @@ class ChainOperator:
     def sources(self) -> list[str]:
         """The generated source of each kernel that has any."""
         return self._plans.sources
+
+    def _repr_svg_(self) -> str:
+        return svg_of(self._plans.kernels)
+
+    def __repr__(self) -> str:
+        return f"<sumac.ChainOperator of {self.num_kernels} kernels, {self.device}>"
 
     def __call__(self, elements: int, /, **arguments: Any) -> None:
         """Runs the steps on the first `elements` elements, in place and without the GIL.

@@ -1,5 +1,6 @@
 """The constant matrix A, from whatever form the caller has it in."""
 
+import copyreg
 import os
 import stat
 from typing import Any, Protocol, TypeAlias, runtime_checkable
@@ -30,6 +31,18 @@ def as_matrix(a: MatrixLike, dtype: DTypeLike | None = None) -> _core.Matrix:
         if isinstance(a, str | bytes | os.PathLike):
             return _read(os.fsdecode(a), dtype)
         return _convert(a, dtype)
+
+
+def _unpickled(
+    shape: tuple[int, int], precision: _core.Precision, starts: bytes, cols: bytes, values: bytes
+) -> _core.Matrix:
+    first, j = np.frombuffer(starts, np.int64), np.frombuffer(cols, np.int64)
+    i = np.arange(shape[0], dtype=np.int64).repeat(first[1:] - first[:-1])
+    with _core.StandardFloats():
+        return _core.Matrix.from_entries(*shape, i, j, np.frombuffer(values), precision)
+
+
+copyreg.pickle(_core.Matrix, lambda a: (_unpickled, (a.shape, a.precision, *a.compressed_rows())))
 
 
 def _convert(a: ArrayLike | Sparse, dtype: DTypeLike | None) -> _core.Matrix:

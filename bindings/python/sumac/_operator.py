@@ -9,12 +9,15 @@ from sumac import _arrays, _core
 from sumac._arguments import count, real
 from sumac._arrays import library_of
 from sumac._matrix import MatrixLike, as_matrix
+from sumac._planned import Planned
 
 _Array = TypeVar("_Array")
 
 
-class Operator:
+class Operator(Planned):
     """`C = alpha*A*B + beta*C` for one constant A, planned once. Safe to use from many threads.
+
+    Ctrl-C stops planning and tuning. A pickled operator plans again when it is loaded.
 
     Args:
         A: The m x k matrix: a NumPy array, a SciPy sparse matrix, or the path of a Matrix Market,
@@ -54,7 +57,7 @@ class Operator:
         self._shape = matrix.shape
         self._precision = matrix.precision
         self._beta = real("beta", beta)
-        self._plans = _core.Operator(
+        self._made_from = (
             matrix,
             str(device),
             real("alpha", alpha),
@@ -64,6 +67,10 @@ class Operator:
             bool(use_database),
             bool(exact),
         )
+        self._plan()
+
+    def _plan(self) -> None:
+        self._plans: _core.Operator = _core.Operator(*self._made_from)
 
     @property
     def shape(self) -> tuple[int, int]:
