@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(Sumac VERSION 0.1.0 DESCRIPTION "Small constant operators on millions of columns" LANGUAGES CXX)
+project(Sumac VERSION 0.1.0 DESCRIPTION "A compiler for the time steps of high-order PDE solvers" LANGUAGES CXX)
 
 option(SUMAC_BUILD_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
 option(SUMAC_BUILD_BENCH "Build the comparisons in bench/" ${PROJECT_IS_TOP_LEVEL})

@@ -137,6 +137,7 @@ module sumac_handles
 
 contains
 
+    !> A stream that does not synchronize with the legacy default stream.
     subroutine create_stream(stream, device, stat, errmsg)
         type(sumac_stream), intent(out) :: stream
         character(*), intent(in) :: device
@@ -146,6 +147,7 @@ contains
         call finish(c_stream_create(c_text(device), stream%handle), stat, errmsg)
     end subroutine
 
+    !> `device` is 'auto', 'reference', 'omp', 'cuda[:N]', 'hip[:N]' or 'opencl[:N]'.
     !> `stream` is a native one: from `sumac_native`, or the application's own.
     subroutine create_executor(exec, device, allocator, stream, stat, errmsg)
         type(sumac_executor), intent(out) :: exec
@@ -171,6 +173,7 @@ contains
         stream%handle = c_null_ptr
     end subroutine
 
+    !> Releases any handle. Nothing does so by itself, and a copy of a handle is the same object.
     subroutine destroy_executor(exec)
         type(sumac_executor), intent(inout) :: exec
 
@@ -192,6 +195,7 @@ contains
         sumac_native = c_stream_native(stream%handle)
     end function
 
+    !> Such as 'cuda:0 (NVIDIA H100)'.
     function executor_description(exec) result(text)
         type(sumac_executor), intent(in) :: exec
         character(:), allocatable :: text
@@ -199,18 +203,21 @@ contains
         call read_text(c_description(exec%handle), text)
     end function
 
+    !> The rows of an operator's matrix.
     pure integer function sumac_rows(op)
         type(sumac_operator), intent(in) :: op
 
         sumac_rows = int(c_rows(op%handle))
     end function
 
+    !> The columns of an operator's matrix.
     pure integer function sumac_cols(op)
         type(sumac_operator), intent(in) :: op
 
         sumac_cols = int(c_cols(op%handle))
     end function
 
+    !> Blocks until all queued work has finished.
     subroutine sumac_synchronize(exec, stat, errmsg)
         type(sumac_executor), intent(in) :: exec
         integer, intent(out), optional :: stat

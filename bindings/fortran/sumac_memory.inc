@@ -57,6 +57,7 @@ subroutine allocate_array(exec, array, n, rows, stat, errmsg)
     end if
 end subroutine
 
+!> Releases memory from `sumac_allocate`, once the queued work is done with it.
 subroutine free_array(exec, array)
     type(sumac_executor), intent(in) :: exec
     VALUE_TYPE, pointer, intent(inout) :: array(:, :)

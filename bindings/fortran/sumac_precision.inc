@@ -55,7 +55,7 @@ end interface
 
 contains
 
-!> A is a(m, k).
+!> Plans an operator for `a(m, k)`. `host_operands` lets a GPU take ordinary arrays.
 subroutine create_dense(op, exec, a, alpha, beta, host_operands, columns, tuning_budget, &
                         use_database, stat, errmsg)
     type(sumac_operator), intent(out) :: op
@@ -78,7 +78,7 @@ subroutine create_dense(op, exec, a, alpha, beta, host_operands, columns, tuning
     end if
 end subroutine
 
-!> A is m x k, with values(e) at (i(e), j(e)), counted from 1.
+!> Plans an operator for an m x k matrix with `values(e)` at `(i(e), j(e))`.
 subroutine create_sparse(op, exec, m, k, i, j, values, alpha, beta, host_operands, columns, &
                          tuning_budget, use_database, stat, errmsg)
     type(sumac_operator), intent(out) :: op
@@ -111,7 +111,7 @@ subroutine create_sparse(op, exec, m, k, i, j, values, alpha, beta, host_operand
     end if
 end subroutine
 
-!> The kind of alpha and beta chooses the precision.
+!> Plans an operator from a file. The kind of `alpha` and `beta` chooses the precision.
 subroutine create_from_file(op, exec, file, alpha, beta, host_operands, columns, tuning_budget, &
                             use_database, stat, errmsg)
     type(sumac_operator), intent(out) :: op
@@ -130,7 +130,7 @@ subroutine create_from_file(op, exec, file, alpha, beta, host_operands, columns,
                        op%handle), stat, errmsg)
 end subroutine
 
-!> Queues c = alpha*matmul(b, transpose(a)) + beta*c, for b(n, k) and c(n, m).
+!> Queues `c = alpha*matmul(b, transpose(a)) + beta*c`, for `b(n, k)` and `c(n, m)`.
 subroutine apply(op, b, c, stat, errmsg)
     type(sumac_operator), intent(in) :: op
     real(wp), intent(in), target :: b(:, :)

@@ -20,8 +20,6 @@ static sumac_chain_operator* plan(const sumac_executor* exec) {
     check(sumac_chain_create(SUMAC_F64, SUMAC_PREFERRED, 1, &steps));
     /* Each array has points, variables, components, a set and flags. */
     check(sumac_add_array(steps, "u", 3, 1, 1, "elements", 0));
-    check(sumac_add_temporary(steps, "flux", 3, 1, 1, "elements", 0));
-    check(sumac_add_pointwise(steps, "burgers", "u", "flux", "flux[0] = u[0] * u[0] / 2;"));
 
     check(sumac_add_set(steps, "faces"));
     check(sumac_add_map(steps, "left_of", SUMAC_PARTIAL));
@@ -49,6 +47,8 @@ static sumac_chain_operator* plan(const sumac_executor* exec) {
     check(sumac_add_temporary(steps, "ends", 2, 1, 1, "elements", 0));
     check(sumac_add_temporary(steps, "rate", 3, 1, 1, "elements", 0));
     check(sumac_add_gather(steps, "ends", "common", "face_of"));
+    check(sumac_add_temporary(steps, "flux", 3, 1, 1, "elements", 0));
+    check(sumac_add_pointwise(steps, "burgers", "u", "flux", "flux[0] = u[0] * u[0] / 2;"));
     check(sumac_add_product(steps, "rate", 2, terms, 0));
 
     check(sumac_add_scalar(steps, "dt"));

@@ -25,8 +25,6 @@ program burgers
 
     call sumac_create(steps, layout=sumac_preferred)
     call sumac_add_array(steps, 'u', 3)
-    call sumac_add_temporary(steps, 'flux', 3)
-    call sumac_add_pointwise(steps, 'burgers', 'u', 'flux', 'flux[0] = u[0] * u[0] / 2;')
 
     call sumac_add_set(steps, 'faces')
     call sumac_add_map(steps, 'left_of', partial=.true.)
@@ -49,6 +47,8 @@ program burgers
     call sumac_add_temporary(steps, 'ends', 2)
     call sumac_add_temporary(steps, 'rate', 3)
     call sumac_add_gather(steps, 'ends', 'common', 'face_of')
+    call sumac_add_temporary(steps, 'flux', 3)
+    call sumac_add_pointwise(steps, 'burgers', 'u', 'flux', 'flux[0] = u[0] * u[0] / 2;')
     call sumac_add_product(steps, 'rate', [sumac_term(volume, 'flux'), sumac_term(lift, 'ends')])
 
     call sumac_add_scalar(steps, 'dt')

@@ -33,7 +33,8 @@ function(use language example target package)
     if(target)
         run("${CMAKE_COMMAND}" -S . -B build -G Ninja "-DCMAKE_PREFIX_PATH=${work}/prefix"
             "-DLANGUAGE=${language}" "-DPROGRAM=${program}" "-DTARGET=${target}"
-            "-DCMAKE_${language}_COMPILER=${compiler}" "-DCMAKE_${language}_FLAGS=${FLAGS}" OUTPUT_QUIET)
+            "-DCMAKE_${language}_COMPILER=${compiler}" "-DCMAKE_${language}_FLAGS=${FLAGS} -O0"
+            OUTPUT_QUIET)
         run("${CMAKE_COMMAND}" --build build)
         run(build/program)
         return()
@@ -43,12 +44,16 @@ function(use language example target package)
     endif()
     execute_process(COMMAND "${pkg_config}" --cflags --libs ${package} OUTPUT_VARIABLE options
                     COMMAND_ERROR_IS_FATAL ANY)
-    separate_arguments(options UNIX_COMMAND "${FLAGS} ${options}")
+    if(language STREQUAL "CXX")
+        string(PREPEND options "-std=c++20 ")
+    endif()
+    separate_arguments(options UNIX_COMMAND "${FLAGS} -O0 ${options}")
     run("${compiler}" "${program}" ${options} -o program)
     run(./program)
 endfunction()
 
 use(CXX first_product.cpp Sumac::sumac "")
+use(CXX burgers.cpp "" sumac)
 use(C c/first_product.c Sumac::sumac "")
 use(C c/burgers.c "" sumac)
 use(Fortran fortran/first_product.f90 Sumac::fortran "")

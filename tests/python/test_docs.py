@@ -16,6 +16,8 @@ def blocks(language):
     found = []
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]:
         text = page.read_text()
+        if language == "python" and page.name == "tutorial.md":  # its blocks are one program
+            text = re.sub(r"^```\n(?:(?!```python).*\n)*```python\n", "", text, flags=re.MULTILINE)
         for block in re.finditer(rf"^```{language}\n(.*?)^```$", text, re.MULTILINE | re.DOTALL):
             line = text.count("\n", 0, block.start()) + 1
             found.append(pytest.param(block[1], id=f"{page.name}:{line}"))
