@@ -66,7 +66,7 @@ set_tests_properties(Units Operator Chain Language PROPERTIES COST 100) # the lo
 # PoCL's optimiser takes six minutes over the operators' large kernels. Chains keep it.
 set_tests_properties(Units Operator PROPERTIES ENVIRONMENT POCL_EXTRA_BUILD_FLAGS=-cl-opt-disable)
 include("${PROJECT_SOURCE_DIR}/cmake/mpi_test_environment.cmake")
-set_tests_properties(Euler PROPERTIES ENVIRONMENT "${SUMAC_MPI_TEST_ENVIRONMENT}")
+set_tests_properties(Euler Poisson PROPERTIES ENVIRONMENT "${SUMAC_MPI_TEST_ENVIRONMENT}")
 
 add_subdirectory(fuzz)
 if(CUDAToolkit_FOUND AND TARGET CUDA::cuda_driver AND TARGET CUDA::nvrtc AND HIP_INCLUDE_DIR)

@@ -67,6 +67,19 @@ __global__ void check_round(game g, const word* in, int round) {
     if (!g.is_right(in, round, grid_rank(), grid_size())) atomicAdd(&wrong_rounds, 1);
 }
 
+/// A graph's kernels get the same arguments each time, so these two count the rounds themselves.
+__device__ int written_rounds, checked_rounds;
+
+__global__ void write_next_round(game g, word* out) {
+    g.write(out, checked_rounds + 1, grid_rank(), grid_size());
+    if (grid_rank() == 0) written_rounds = checked_rounds + 1;
+}
+
+__global__ void check_last_round(game g, const word* in) {
+    if (!g.is_right(in, written_rounds, grid_rank(), grid_size())) atomicAdd(&wrong_rounds, 1);
+    if (grid_rank() == 0) checked_rounds = written_rounds;
+}
+
 __device__ void start_and_test(MPIX_Drequest drequest) {
     MPIX_Start(&drequest);
     for (int flag = 0; !flag;) MPIX_Test(&drequest, &flag, MPI_STATUS_IGNORE);
@@ -214,25 +227,41 @@ double with_launches(const game& g, bool copies) {
     });
 }
 
-double on_a_stream(const game& g) {
+/// If `is_captured`, each round is a replay of one graph.
+double on_a_stream(const game& g, bool is_captured = false) {
     if (own_rank() == 1) return answer(g), 0;
     const buffer out(g.words, memory::device), in(g.words, memory::device);
+    cudaStream_t stream = nullptr;
+    check(cudaStreamCreate(&stream));
     MPIX_Queue queue = nullptr;
-    int errors = MPIX_Create_queue(MPI_COMM_WORLD, nullptr, &queue);
+    int errors = MPIX_Create_queue(MPI_COMM_WORLD, stream, &queue);
+    const auto queue_round = [&] {
+        write_next_round<<<g.blocks(), threads, 0, stream>>>(g, out.data);
+        errors |= MPIX_Enqueue_recv(in.data, g.reply_words(), MPI_UINT64_T, 1, 0, queue, nullptr);
+        errors |= MPIX_Enqueue_send(out.data, g.words, MPI_UINT64_T, 1, 0, queue, nullptr);
+        errors |= MPIX_Enqueue_start(queue);
+        errors |= MPIX_Enqueue_wait(queue);
+        require(errors == 0, "the queue failed");
+        check_last_round<<<g.blocks(), threads, 0, stream>>>(g, in.data);
+    };
+    cudaGraph_t graph = nullptr;
+    cudaGraphExec_t replay = nullptr;
+    if (is_captured) {
+        check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+        queue_round();
+        check(cudaStreamEndCapture(stream, &graph));
+        check(cudaGraphInstantiateWithFlags(&replay, graph, 0));
+    }
     const double time = time_of(g, [&](game g) {
-        for (int round = 1; round <= g.rounds; ++round) {
-            write_round<<<g.blocks(), threads>>>(g, out.data, round);
-            errors |=
-                MPIX_Enqueue_recv(in.data, g.reply_words(), MPI_UINT64_T, 1, 0, queue, nullptr);
-            errors |= MPIX_Enqueue_send(out.data, g.words, MPI_UINT64_T, 1, 0, queue, nullptr);
-            errors |= MPIX_Enqueue_start(queue);
-            errors |= MPIX_Enqueue_wait(queue);
-            require(errors == 0, "the queue failed");
-            check_round<<<g.blocks(), threads>>>(g, in.data, round);
-        }
+        const int none = 0;
+        check(cudaMemcpyToSymbol(checked_rounds, &none, sizeof none));
+        for (int round = 1; round <= g.rounds; ++round)
+            is_captured ? check(cudaGraphLaunch(replay, stream)) : queue_round();
         finish_kernels();
     });
+    if (is_captured) check(cudaGraphExecDestroy(replay)), check(cudaGraphDestroy(graph));
     MPIX_Free_queue(queue);
+    check(cudaStreamDestroy(stream));
     return time;
 }
 
@@ -284,15 +313,16 @@ void latency() {
                            "launch and synchronize, pinned memory",
                            "launch, copy and synchronize",
                            "queue, device memory",
+                           "queue in a graph, device memory",
                            "kernel, device memory",
                            "kernel, unified memory",
                            "kernel, pinned memory",
                            "kernel, device memory, receive first"};
-    const auto times =
-        compare({[&] { return between_hosts(g); }, [&] { return with_launches(g, false); },
-                 [&] { return with_launches(g, true); }, [&] { return on_a_stream(g); },
-                 kernel(memory::device), kernel(memory::unified), kernel(memory::pinned),
-                 kernel(memory::device, player::receive_first)});
+    const auto times = compare(
+        {[&] { return between_hosts(g); }, [&] { return with_launches(g, false); },
+         [&] { return with_launches(g, true); }, [&] { return on_a_stream(g); },
+         [&] { return on_a_stream(g, true); }, kernel(memory::device), kernel(memory::unified),
+         kernel(memory::pinned), kernel(memory::device, player::receive_first)});
     print("%s",
           "| 8-byte round trip | us | over the faster launch | above host to host, us |\n"
           "| --- | --- | --- | --- |\n");

@@ -17,6 +17,22 @@ set_target_properties(nanobind-static PROPERTIES EXPORT_COMPILE_COMMANDS OFF UNI
 target_compile_definitions(sumac_python PRIVATE SUMAC_VERSION="${PROJECT_VERSION}")
 target_link_libraries(sumac_python PRIVATE sumac_internal)
 
+# Where there is an MPI: the objects of Sumac::mpi, on the core that `_core` has already.
+add_custom_target(sumac_python_package)
+add_dependencies(sumac_python_package sumac_python)
+if(TARGET sumac_mpi)
+    nanobind_add_module(sumac_python_mpi NB_SUPPRESS_WARNINGS mpi/module.cpp $<TARGET_OBJECTS:sumac_mpi>)
+    set_target_properties(sumac_python_mpi PROPERTIES
+        OUTPUT_NAME _mpi LIBRARY_OUTPUT_DIRECTORY "${package}" BUILD_RPATH "$ORIGIN"
+        INSTALL_RPATH "$ORIGIN" INSTALL_RPATH_USE_LINK_PATH ON)
+    target_include_directories(sumac_python_mpi PRIVATE "${PROJECT_SOURCE_DIR}/include" "${PROJECT_SOURCE_DIR}/src")
+    target_link_options(sumac_python_mpi PRIVATE "LINKER:-z,nodelete") # its thread never ends
+    target_link_libraries(sumac_python_mpi PRIVATE sumac_chosen_mpi 
+        "-L$<TARGET_FILE_DIR:sumac_python>" "-l:$<TARGET_FILE_NAME:sumac_python>")
+    add_dependencies(sumac_python_mpi sumac_python)
+    add_dependencies(sumac_python_package sumac_python_mpi)
+endif()
+
 if(SKBUILD)
     # dlopen searches these, and so finds NVRTC where NVIDIA's wheels put it.
     set(packages "$ORIGIN/../lib/python${Python_VERSION_MAJOR}.${Python_VERSION_MINOR}/site-packages")
@@ -25,6 +41,9 @@ if(SKBUILD)
         set_property(TARGET sumac_command APPEND PROPERTY INSTALL_RPATH "${packages}/${folder}")
     endforeach()
     install(TARGETS sumac_python DESTINATION sumac COMPONENT wheel)
+    if(TARGET sumac_python_mpi)
+        install(TARGETS sumac_python_mpi DESTINATION sumac COMPONENT wheel)
+    endif()
     install(TARGETS sumac_command DESTINATION "${SKBUILD_SCRIPTS_DIR}" COMPONENT wheel)
 else()
     file(GLOB modules CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/sumac" sumac/*)

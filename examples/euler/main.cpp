@@ -6,9 +6,7 @@
 #include <CLI/CLI.hpp>
 #include <nlohmann/json.hpp>
 
-#include <algorithm>
 #include <iostream>
-#include <thread>
 
 namespace euler {
 namespace {
@@ -24,51 +22,28 @@ struct settings {
     std::string output;
 };
 
-/// The ranks on one machine share out its GPUs, or its cores.
-std::shared_ptr<const sumac::Executor> executor_for(const std::string& device) {
-    MPI_Comm machine = MPI_COMM_NULL;
-    int rank = 0;
-    int ranks = 1;
-    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
-    MPI_Comm_rank(machine, &rank);
-    MPI_Comm_size(machine, &ranks);
-    MPI_Comm_free(&machine);
-    for (const auto& [name, count] : {std::pair("cuda", &sumac::CudaExecutor::get_num_devices),
-                                      std::pair("hip", &sumac::HipExecutor::get_num_devices)}) {
-        if ((device == name || device == "auto") && count() > 0) {
-            return sumac::make_executor(name + (":" + std::to_string(rank % count())));
-        }
-    }
-    if (device != "omp" && device != "auto") return sumac::make_executor(device);
-    const int cores = std::max(static_cast<int>(std::thread::hardware_concurrency()) / ranks, 1);
-    return sumac::OmpExecutor::create(
-        std::min(cores, sumac::OmpExecutor::create()->get_properties().compute_units));
-}
-
 /// Returns the seconds that the steps took.
-double march(solver& flow, long steps, double time, bool shows_progress) {
-    const auto clock = [&] {
-        flow.u.get_executor()->synchronize();
-        MPI_Barrier(MPI_COMM_WORLD);
-        return MPI_Wtime();
-    };
-    const double start = clock();
+double march(solver& flow, const ranks::job& job, long steps, double time) {
+    flow.u.get_executor()->synchronize();
+    job.sum(0);  // all ranks start together
+    const sumac::timer clock(flow.u.get_executor());
     for (long step = 1; step <= steps; ++step) {
         flow.advance(time / static_cast<double>(steps));
-        if (shows_progress && 10 * step / steps != 10 * (step - 1) / steps) {
+        if (job.rank == 0 && 10 * step / steps != 10 * (step - 1) / steps) {
             std::cerr << "step " << step << " of " << steps << '\n';
         }
     }
-    return clock() - start;
+    return job.mean(clock.seconds());
 }
 
-void run(const settings& given, int rank) {
+void run(const settings& given, const ranks::job& job) {
+    const int rank = job.rank;
     if (!(given.time >= 0 && given.time < 1e9))
         throw std::invalid_argument("--time must be from 0 to 1e9");
     if (rank == 0 && !given.output.empty()) require_vtk_output(given.output);
-    const auto exec = executor_for(given.device);
+    const auto exec = job.executor(given.device);
     const element shape(given.order);
-    const mesh grid(shape, given.elements, given.depth);
+    const mesh grid(job, shape, given.elements, given.depth);
     const auto start = exact_solution(shape, grid, 0);
     solver flow(exec, shape, grid, start, !given.no_fusion);
     if (rank == 0)
@@ -77,7 +52,7 @@ void run(const settings& given, int rank) {
 
     const double stable_step = 0.4 * grid.size / ((given.order + 1) * (given.order + 2));
     const auto steps = static_cast<long>(std::ceil(given.time / stable_step));
-    const double seconds = march(flow, steps, given.time, rank == 0);
+    const double seconds = march(flow, job, steps, given.time);
 
     const auto u = flow.u.to_vector();
     const auto exact = exact_solution(shape, grid, given.time);
@@ -90,6 +65,7 @@ void run(const settings& given, int rank) {
         1.0 * given.elements * given.elements * given.depth * static_cast<double>(shape.points);
     const nlohmann::ordered_json report{
         {"device", exec->get_description()},
+        {"ranks", job.size},
         {"kernels", flow.stage.num_kernels()},
         {"steps", steps},
         {"l2_error",
@@ -102,10 +78,10 @@ void run(const settings& given, int rank) {
     for (const auto& [key, value] : report.items()) {
         if (rank == 0 && !given.json) std::cout << key << ": " << value << '\n';
     }
-    if (!given.output.empty()) write_vtk(given.output, shape, grid, u, rank);
+    if (!given.output.empty()) write_vtk(given.output, shape, grid, u);
 }
 
-int parse_and_run(int argc, char** argv, int rank) {
+int parse_and_run(int argc, char** argv, const ranks::job& job) {
     settings given;
     CLI::App app("Solve the 3D Euler equations for an isentropic vortex", "sumac-euler");
     app.option_defaults()->always_capture_default();
@@ -123,9 +99,9 @@ int parse_and_run(int argc, char** argv, int rank) {
     try {
         app.parse(argc, argv);
     } catch (const CLI::ParseError& error) {
-        return rank == 0 ? app.exit(error) : error.get_exit_code();
+        return job.rank == 0 ? app.exit(error) : error.get_exit_code();
     }
-    run(given, rank);
+    run(given, job);
     return 0;
 }
 
@@ -133,18 +109,7 @@ int parse_and_run(int argc, char** argv, int rank) {
 }  // namespace euler
 
 int main(int argc, char** argv) {
-    MPI_Init(&argc, &argv);
-    int rank = 0;
-    int ranks = 1;
-    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-    int status = 1;
-    try {
-        status = euler::parse_and_run(argc, argv, rank);
-    } catch (const std::exception& error) {
-        std::cerr << "sumac-euler: " << error.what() << '\n';
-        if (ranks > 1) MPI_Abort(MPI_COMM_WORLD, 1);
-    }
-    MPI_Finalize();
-    return status;
+    return ranks::job::run("sumac-euler", [&](const ranks::job& job) {
+        return euler::parse_and_run(argc, argv, job);
+    });
 }

@@ -21,7 +21,7 @@ void for_each_point(const element& shape, const mesh& grid, const Visit& visit) 
         const auto nodes = shape.position(point);
         double weight = 1;
         for (int axis = 0; axis < 3; ++axis)
-            weight *= shape.weights[nodes[axis]] / 2 / grid.extent[axis];
+            weight *= shape.weights[nodes[axis]] / 2 / static_cast<double>(grid.extent[axis]);
         for (std::size_t index = 0; index < grid.cells.size(); ++index) {
             auto at = nodes;
             for (int axis = 0; axis < 3; ++axis) at[axis] += grid.cells[index][axis] * shape.line;
@@ -52,9 +52,7 @@ double mean(const element& shape, const mesh& grid, const Value& value) {
     for_each_point(shape, grid, [&](const auto&, std::size_t place, double weight) {
         sum += weight * value(place);
     });
-    auto total = static_cast<double>(sum);
-    MPI_Allreduce(MPI_IN_PLACE, &total, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
-    return total;
+    return grid.job.sum(static_cast<double>(sum));
 }
 
 /// Throws if `path` cannot be written, or holds anything but an earlier solution.
@@ -71,7 +69,7 @@ inline void require_vtk_output(const std::string& path) {
 
 /// Collective. The first rank writes all points as one rectilinear grid, in VTK's legacy format.
 inline void write_vtk(const std::string& path, const element& shape, const mesh& grid,
-                      const std::vector<double>& u, int rank) {
+                      const std::vector<double>& u) {
     std::array<std::size_t, 3> counts{};
     for (int axis = 0; axis < 3; ++axis) counts[axis] = grid.extent[axis] * shape.line;
     const std::size_t total = counts[0] * counts[1] * counts[2];
@@ -80,7 +78,7 @@ inline void write_vtk(const std::string& path, const element& shape, const mesh&
     const std::array names{"density", "momentum_x", "momentum_y", "momentum_z", "energy"};
 
     std::optional<sumac::detail::atomic_file> output;
-    if (rank == 0) output.emplace(path);
+    if (grid.job.rank == 0) output.emplace(path);
     std::ostringstream text;
     text.precision(17);
     text << "# vtk DataFile Version 3.0\nIsentropic vortex\nASCII\nDATASET RECTILINEAR_GRID\n"
@@ -92,15 +90,15 @@ inline void write_vtk(const std::string& path, const element& shape, const mesh&
     }
     text << "POINT_DATA " << total << "\nFIELD conserved " << variables << '\n';
     for (std::size_t v = 0; v < variables; ++v) {
-        std::vector<double> mine(total), all(rank == 0 ? total : 0);
+        std::vector<double> all(total);
         for_each_point(shape, grid, [&](const auto& at, std::size_t place, double) {
-            mine[(at[2] * counts[1] + at[1]) * counts[0] + at[0]] = u[place + v * stride];
+            all[(at[2] * counts[1] + at[1]) * counts[0] + at[0]] = u[place + v * stride];
         });
-        MPI_Reduce(mine.data(), all.data(), static_cast<int>(total), MPI_DOUBLE, MPI_SUM, 0,
-                   MPI_COMM_WORLD);
+        grid.job.add_up(all);
+        if (!output) continue;
         text << names[v] << " 1 " << total << " double\n";
         for (const double value : all) text << value << '\n';
-        if (output) output->write(text.view());
+        output->write(text.view());
         text.str({});
     }
     if (output) output->commit();

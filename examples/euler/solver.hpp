@@ -1,7 +1,7 @@
 #pragma once
 
-// Time steps. A whole Runge-Kutta stage is one chain: both fluxes, their divergence, the update,
-// and the face values for the next stage.
+// Time steps. A whole Runge-Kutta stage is one chain: the halo, both fluxes, their divergence, the
+// update, and the face values for the next stage. A step's five stages are one graph.
 
 #include "mesh.hpp"
 
@@ -20,15 +20,16 @@ inline constexpr std::array<std::array<double, 2>, 5> stages{{
     {-1275806237668.0 / 842570457699, 2277821191437.0 / 14882151754819},
 }};
 
-inline sumac::chain<double> stage_chain(const element& shape) {
+inline sumac::chain<double> stage_chain(const element& shape, bool has_halo) {
     const sumac::array_shape volume{shape.points, variables};
     const sumac::array_shape surface{shape.face_points, variables};
     sumac::chain<double> steps(stride);
     steps.scalar("gamma").scalar("keep").scalar("weight").scalar("dt");
     steps.array("u", volume).array("change", volume);
     steps.array("metric", {1, 3, 3}).array("inverse_jacobian", {1});
-    steps.array("inside", surface).gathered("outside", surface).array("next_inside", surface);
+    steps.array("inside", surface).temporary("outside", surface).array("next_inside", surface);
     steps.array("normal", {shape.face_points, 3}).temporary("common", surface);
+    steps.map("neighbour", {.halo = has_halo}).gather("outside", "inside", "neighbour");
     steps.pointwise("roe_flux", {"inside", "outside", "normal"}, {"common"}, roe_source);
     add_divergence(steps, shape.divergence, shape.correction);
     steps.pointwise("update", {"divergence", "inverse_jacobian", "change", "u"}, {"change", "u"},
@@ -46,11 +47,10 @@ public:
     /// mesh of parallelepipeds; a curved mesh would give their arrays all points.
     solver(const std::shared_ptr<const sumac::Executor>& exec, const element& shape,
            const mesh& grid, const std::vector<double>& start, bool fuse)
-        : stage(exec, stage_chain(shape), {.elements = grid.cells.size(), .fuse = fuse}),
+        : stage(exec, stage_chain(shape, grid.job.size > 1),
+                {.elements = grid.cells.size(), .fuse = fuse}),
           u(exec, start),
-          grid_(grid),
-          halo_(exec, MPI_COMM_WORLD, grid.sends, grid.receives),
-          neighbours_(exec, grid.neighbours) {
+          grid_(grid) {
         const double area = grid.size * grid.size / 4;
         const std::size_t per_face = shape.face_points / 6;
         metric_ = by_rows(3, 3, [&](auto row, auto axis) { return row == axis ? area : 0; });
@@ -62,19 +62,17 @@ public:
         inside_ = next_inside_ =
             by_rows(shape.face_points, variables, [](auto, auto) { return 0; });
         sumac::Operator<double>(exec, shape.to_faces)
-            .apply(from(0, u, variables), from(0, inside_, variables));
+            .apply(view(u, variables), view(inside_, variables));
+        bind_steps();
     }
 
-    /// Queues one time step. The interior runs while the halos are on their way.
+    /// Queues one time step.
     void advance(double dt) {
-        const bool alone = grid_.sends.empty();
-        for (const auto& [keep, weight] : stages) {
-            if (!alone) halo_.start(inside_);
-            run_stage(0, grid_.interior, keep, weight, dt);
-            if (!alone) halo_.finish(inside_);
-            run_stage(grid_.interior, grid_.cells.size(), keep, weight, dt);
-            inside_.swap(next_inside_);
-        }
+        std::vector<double> scalars;
+        for (const auto& [keep, weight] : stages)
+            scalars.insert(scalars.end(), {heat_ratio, keep, weight, dt});
+        steps_[0].launch(scalars);
+        std::swap(steps_[0], steps_[1]);
     }
 
     const sumac::ChainOperator<double> stage;
@@ -95,35 +93,35 @@ private:
         return {u.get_executor(), values};
     }
 
-    /// The elements from `first` on, of an array with `count` variables.
-    template <typename T>
-    sumac::matrix_view<T> from(std::size_t first, sumac::array<T>& all, std::size_t count) const {
-        const std::size_t ld = grid_.slots * count;
-        return {all.get_data() + first * count, all.get_size() / ld, ld - first * count, ld};
+    /// Of an array with `count` variables.
+    sumac::matrix_view<double> view(sumac::array<double>& all, std::size_t count) const {
+        return {all.get_data(), all.get_size() / (grid_.slots * count), grid_.slots * count};
     }
 
-    void run_stage(std::size_t first, std::size_t last, double keep, double weight, double dt) {
-        if (first == last) return;
-        stage.apply(
-            last - first,
-            {{"u", from(first, u, variables)},
-             {"change", from(first, change_, variables)},
-             {"metric", from(first, metric_, 3)},
-             {"inverse_jacobian", from(first, inverse_jacobian_, 1)},
-             {"normal", from(first, normal_, 3)},
-             {"inside", from(first, inside_, variables)},
-             {"outside", {inside_.get_data(), inside_.get_size()}, from(first, neighbours_, 1)},
-             {"next_inside", from(first, next_inside_, variables)},
-             {"gamma", heat_ratio},
-             {"keep", keep},
-             {"weight", weight},
-             {"dt", dt}});
+    /// The two arrays of face values take turns. A step has an odd number of stages, so there are
+    /// two kinds of step.
+    void bind_steps() {
+        const auto inside = view(inside_, variables), next = view(next_inside_, variables);
+        const auto owners =
+            grid_.job.size > 1 ? std::span(grid_.owners) : std::span<const std::int32_t>();
+        const auto even =
+            stage.bind({{"elements", grid_.cells.size()}},
+                       {{"u", view(u, variables)},
+                        {"change", view(change_, variables)},
+                        {"metric", view(metric_, 3)},
+                        {"inverse_jacobian", view(inverse_jacobian_, 1)},
+                        {"normal", view(normal_, 3)},
+                        {"inside", inside},
+                        {"next_inside", next}},
+                       {{"neighbour", grid_.neighbours, owners}}, grid_.job.communicator);
+        const auto odd = even.with({{"inside", next}, {"next_inside", inside}});
+        steps_.emplace_back(std::vector{even, odd, even, odd, even});
+        steps_.emplace_back(std::vector{odd, even, odd, even, odd});
     }
 
     const mesh& grid_;
-    sumac::halo_exchange<double> halo_;
-    sumac::array<std::size_t> neighbours_;
     sumac::array<double> change_, metric_, inverse_jacobian_, normal_, inside_, next_inside_;
+    std::vector<sumac::chain_graph<double>> steps_;
 };
 
 }  // namespace euler

@@ -19,6 +19,8 @@ struct problem {
     int number;
     unsigned order;
     bool stores_geometry;
+    /// Whether some unknowns are other ranks'.
+    bool has_halo;
 
     bool is_mass() const { return number == 1; }
     element shape() const {
@@ -82,7 +84,7 @@ inline constexpr auto functions = R"(
 
 inline chain on_mesh(const problem& bp) {
     chain steps(sumac::array_layout::preferred);
-    steps.set("unknowns").map("unknown_of", {.partial = true});
+    steps.set("unknowns").map("unknown_of", {.partial = true, .halo = bp.has_halo});
     steps.library(bp.is_mass() ? "const real eigenvalue = 1; real wave(real x) { return cos(x); }"
                                : "const real eigenvalue = 3 * M_PI * M_PI;"
                                  "real wave(real x) { return sin(x); }");
@@ -179,7 +181,7 @@ inline std::string add_operator(chain& steps, const problem& bp, const std::stri
         if (!sums_energy) return;
         steps.temporary("density", {shape.points}).temporary("energy", {}, global);
         steps.pointwise("energy_density", reads, {"density"}, source);
-        steps.reduce("energy", "density", sumac::reduction::sum);
+        steps.all_reduce("energy", "density", sumac::reduction::sum);
     };
     steps.temporary("weighted", {shape.points});
     if (bp.is_mass()) {
@@ -227,7 +229,7 @@ inline chain iteration_chain(const problem& bp) {
     steps.pointwise("new_residual", {"r", "ap", "length"}, {"r", "square"}, R"(
         r[0] -= length[0] * ap[0];
         square[0] = r[0] * r[0];)");
-    steps.reduce("rr", "square", sumac::reduction::sum);
+    steps.all_reduce("rr", "square", sumac::reduction::sum);
     steps.pointwise("conjugation", {"state", "energy", "rr"}, {"state", "alpha", "beta"}, R"(
         alpha[0] = step_length(state, energy[0], goal);
         if (alpha[0] != 0) {
@@ -269,7 +271,7 @@ inline chain start_chain(const problem& bp) {
     steps.pointwise("first_residual", {"b"}, {"r", "p", "square"}, R"(
         r[0] = p[0] = b[0];
         square[residual_squared] = square[load_squared] = b[0] * b[0];)");
-    steps.reduce("state", "square", sumac::reduction::sum);
+    steps.all_reduce("state", "square", sumac::reduction::sum);
     return steps;
 }
 
@@ -286,10 +288,10 @@ inline chain error_chain(const problem& bp) {
     steps.pointwise("error_density", {u, "terms", "place", "weight"}, {"density"},
                     "const real e = " + u + R"([0] - solution_at(terms, place);
         density[0] = weight[0] * jacobian_at(terms, place).determinant * e * e;)");
-    steps.reduce("error", "density", sumac::reduction::sum);
+    steps.all_reduce("error", "density", sumac::reduction::sum);
     steps.pointwise("residual_square", {"b", "ax"}, {"square"},
                     "square[0] = (b[0] - ax[0]) * (b[0] - ax[0]);");
-    steps.reduce("residual", "square", sumac::reduction::sum);
+    steps.all_reduce("residual", "square", sumac::reduction::sum);
     return steps;
 }
 

@@ -1,4 +1,5 @@
-// Solves CEED's bake-off problems BP1, BP3 and BP5 by conjugate gradients, on any executor.
+// Solves CEED's bake-off problems BP1, BP3 and BP5 by conjugate gradients, on any executor and any
+// number of ranks.
 
 #include "solver.hpp"
 #include "speed.hpp"
@@ -29,25 +30,26 @@ struct settings {
     bool json = false;
 };
 
-std::shared_ptr<const sumac::Executor> executor_for(const settings& given) {
-    if (given.threads == 0) return sumac::make_executor(given.device);
+std::shared_ptr<const sumac::Executor> executor_for(const settings& given, const ranks::job& job) {
+    if (given.threads == 0) return job.executor(given.device);
     if (given.device != "omp" && given.device != "auto")
         throw std::invalid_argument("--threads is for --device omp, not " + given.device);
     return sumac::OmpExecutor::create(given.threads);
 }
 
 /// Before anything is allocated.
-void require_sound_size(const settings& given, const problem& bp, const sumac::Executor& exec) {
+void require_sound_size(const settings& given, const problem& bp, const sumac::Executor& exec,
+                        int rank_count) {
     const auto size =
         "--elements " + std::to_string(given.elements) + " at --order " + std::to_string(bp.order);
     const double unknowns = std::pow(given.elements * given.order + (bp.is_mass() ? 1 : -1), 3);
     const double elements = std::pow(given.elements, 3);
     const double nodes = elements * std::pow(given.order + 1, 3);
     if (unknowns == 0) throw std::invalid_argument(size + " has no node inside the boundary");
-    if (nodes > std::numeric_limits<std::int32_t>::max())
+    if (nodes / rank_count > std::numeric_limits<std::int32_t>::max())
         throw std::invalid_argument(size + " has too many nodes for 32-bit indices");
     // The maps and the workspace take about 24 bytes for each node of an element.
-    const double bytes = least_bytes(bp, elements, unknowns).iteration + 24 * nodes;
+    const double bytes = (least_bytes(bp, elements, unknowns).iteration + 24 * nodes) / rank_count;
     const auto memory = static_cast<double>(exec.get_properties().memory_bytes);
     if (memory > 0 && bytes > memory) {
         throw std::invalid_argument(size + " needs about " + std::to_string(long(bytes / 1e6)) +
@@ -56,15 +58,16 @@ void require_sound_size(const settings& given, const problem& bp, const sumac::E
     }
 }
 
-void run(const settings& given) {
+void run(const settings& given, const ranks::job& job) {
     if (!(given.tune >= 0 && given.tune <= 1e6))
         throw std::invalid_argument("--tune must be from 0 to 1e6 seconds");
-    const auto exec = executor_for(given);
-    const problem bp{given.problem, static_cast<unsigned>(given.order), given.geometry == "stored"};
-    require_sound_size(given, bp, *exec);
-    const mesh grid(given.elements, bp.order, !bp.is_mass());
+    const auto exec = executor_for(given, job);
+    const problem bp{given.problem, static_cast<unsigned>(given.order), given.geometry == "stored",
+                     job.size > 1};
+    require_sound_size(given, bp, *exec, job.size);
+    const mesh grid(job, given.elements, bp.order, !bp.is_mass());
     solver system(exec, bp, grid, given.tune);
-    if (given.explain) {
+    if (given.explain && job.rank == 0) {
         std::cerr << "On " << exec->get_description() << ", the operator is:\n"
                   << system.apply.get_description() << "An iteration is:\n"
                   << system.iteration.get_description();
@@ -72,17 +75,19 @@ void run(const settings& given) {
 
     const auto solved = system.solve(tolerance, given.iterations);
     const double apply_seconds =
-        seconds_for(exec, [apply = system.bind_operator()] { apply.launch(); });
+        seconds_for(job, exec, [apply = system.bind_operator()] { apply.launch(); });
     const auto errors = system.measure_errors();
     if (!(std::abs(errors.residual - solved.residual) < 1e-6 * std::max(solved.residual, 1.0)))
         throw std::runtime_error("the operator and the iteration give different residuals");
 
-    const auto dofs = static_cast<double>(grid.unknowns);
-    const least_bytes least(bp, static_cast<double>(grid.elements), dofs);
-    const double bandwidth = copy_bandwidth(exec, least.iteration);
+    const auto dofs = job.sum(static_cast<double>(grid.unknowns));
+    const least_bytes least(bp, std::pow(given.elements, 3), dofs);
+    const double bandwidth = copy_bandwidth(job, exec, least.iteration);
+    if (job.rank > 0) return;
     const nlohmann::ordered_json report{
         {"device", exec->get_description()},
-        {"dofs", grid.unknowns},
+        {"ranks", job.size},
+        {"dofs", static_cast<std::size_t>(dofs)},
         {"iterations", solved.iterations},
         {"converged", solved.residual <= tolerance},
         {"residual", errors.residual},
@@ -102,7 +107,7 @@ void run(const settings& given) {
     if (!std::cout.flush()) throw std::runtime_error("cannot write the results");
 }
 
-int parse_and_run(int argc, char** argv) {
+int parse_and_run(int argc, char** argv, const ranks::job& job) {
     settings given;
     CLI::App app("Solve CEED's bake-off problems with spectral elements", "sumac-poisson");
     app.option_defaults()->always_capture_default();
@@ -124,8 +129,12 @@ int parse_and_run(int argc, char** argv) {
     app.add_option("--tune", given.tune, "Seconds to tune the operator, and again the iteration");
     app.add_flag("--explain", given.explain, "Describe their kernels");
     app.add_flag("--json", given.json, "Print the results as JSON");
-    CLI11_PARSE(app, argc, argv);
-    run(given);
+    try {
+        app.parse(argc, argv);
+    } catch (const CLI::ParseError& error) {
+        return job.rank == 0 ? app.exit(error) : error.get_exit_code();
+    }
+    run(given, job);
     return 0;
 }
 
@@ -133,10 +142,7 @@ int parse_and_run(int argc, char** argv) {
 }  // namespace poisson
 
 int main(int argc, char** argv) {
-    try {
-        return poisson::parse_and_run(argc, argv);
-    } catch (const std::exception& error) {
-        std::cerr << "sumac-poisson: " << error.what() << '\n';
-        return 1;
-    }
+    return ranks::job::run("sumac-poisson", [&](const ranks::job& job) {
+        return poisson::parse_and_run(argc, argv, job);
+    });
 }

@@ -52,7 +52,8 @@ public:
 
     /// Iterates until the residual has fallen by `tolerance`, or `limit` times.
     progress solve(double tolerance, long limit) {
-        const auto step = bind(iteration, {{"x", x_}, {"r", r_}, {"p", p_}, geometry(), state()});
+        const sumac::chain_graph<double> step(
+            {bind(iteration, {{"x", x_}, {"r", r_}, {"p", p_}, geometry(), state()})});
         // A goal that is met changes nothing, and keeps the cost of a first launch out of the time.
         step.launch({1.0});
 
@@ -69,7 +70,7 @@ public:
         } while (launched < limit && now[residual_squared] > goal * now[load_squared]);
         return {static_cast<long>(now[steps_taken]),
                 std::sqrt(now[residual_squared] / now[load_squared]),
-                clock.seconds() / static_cast<double>(launched)};
+                grid_.job.mean(clock.seconds()) / static_cast<double>(launched)};
     }
 
     /// Its launches apply the operator to the solution.
@@ -105,7 +106,7 @@ private:
 
     sumac::bound_chain<double> bind(const plan& steps, const arguments& arrays) const {
         return steps.bind({{"elements", grid_.elements}, {"unknowns", grid_.unknowns}}, arrays,
-                          {{"unknown_of", grid_.unknown_of}});
+                          {{"unknown_of", grid_.unknown_of, grid_.owners}}, grid_.job.communicator);
     }
 
     std::shared_ptr<const sumac::Executor> exec_;

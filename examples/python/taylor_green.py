@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 from numpy.polynomial import legendre
+from periodic_box import Box, monomials
 
 import sumac
 
@@ -149,26 +150,6 @@ class Element:
         self.points, self.face_points = self.from_upper.shape
 
 
-def monomials(points: Array) -> Array:
-    return np.array([np.prod(points.T ** [m & 1, m >> 1 & 1, m >> 2], -1) for m in range(8)])
-
-
-def box(n: int, warp: float, face_points: int) -> tuple[Array, Array, Array]:
-    """Each element's trilinear map, and the face points that meet its upper and its lower ones."""
-    cells = np.indices((n, n, n))[::-1].reshape(3, -1)
-    corners = np.indices((2, 2, 2))[::-1].reshape(3, -1)
-    x = 2 * np.pi / n * (cells[:, :, None] + corners[:, None])
-    x = x + warp * np.sin(np.roll(x, 1, 0)) * np.sin(np.roll(x, 2, 0))
-    shape = np.einsum("iec,cm->emi", x, np.linalg.inv(monomials(2.0 * corners - 1)))
-
-    def neighbours(step: int) -> Array:
-        moved = (cells[:, :, None] + step * np.eye(3, dtype=int)[:, None]) % n
-        element = np.repeat(moved[0] + n * (moved[1] + n * moved[2]), face_points // 3, 1)
-        return np.asarray(element * face_points + np.arange(face_points))
-
-    return shape, neighbours(1), neighbours(-1)
-
-
 def vortex(x: Array, y: Array, z: Array) -> Array:
     mean = 1 / (GAMMA * MACH**2)
     pressure = mean + (np.cos(2 * x) + np.cos(2 * y)) * (np.cos(2 * z) + 2) / 16
@@ -178,14 +159,14 @@ def vortex(x: Array, y: Array, z: Array) -> Array:
     return np.stack([density, density * u, density * v, 0 * u, energy], 1)
 
 
-def chains(element: Element) -> tuple[sumac.Chain, sumac.Chain]:
+def chains(element: Element, halo: bool) -> tuple[sumac.Chain, sumac.Chain]:
     """A stage; and the mass and kinetic energy, with the values on the lower faces for a start."""
     points, faces = element.points, element.face_points
     chain, sums = sumac.Chain(layout="preferred"), sumac.Chain(layout="preferred")
     for one in (chain, sums):
         one.library(LIBRARY).constant("inside", element.inside).array("shape", 1, 3, 8)
         one.array("u", points, 5).array("lower", faces, 5)
-    chain.constant("upper", element.upper).map("above").map("below")
+    chain.constant("upper", element.upper).map("above", halo=halo).map("below", halo=halo)
     chain.array("start", points, 5).array("sum", points, 5).temporary("divergence", points, 5)
     chain.scalar("viscosity").scalar("dt").scalar("stage").scalar("weight").scalar("ahead")
     chain.temporary("du", points, 5, 3).temporary("g", points, 5, 3).temporary("f", points, 5, 3)
@@ -208,24 +189,25 @@ def chains(element: Element) -> tuple[sumac.Chain, sumac.Chain]:
 
     sums.temporary("part", points, 2).array("totals", 1, 2, set="global")
     sums.pointwise("integrands", ["u", "shape", "inside"], "part", INTEGRANDS)
-    return chain, sums.reduce("totals", "part").product("lower", [(element.to_lower, "u")])
+    return chain, sums.all_reduce("totals", "part").product("lower", [(element.to_lower, "u")])
 
 
-def solve(options: argparse.Namespace) -> tuple[dict[str, Any], Array]:
+def solve(options: argparse.Namespace, box: Box) -> tuple[dict[str, Any], Array]:
     """Gives the results, and the times with the mean kinetic energy at each."""
-    element, count = Element(options.order), options.elements**3
-    shape, above, below = box(options.elements, options.warp, element.face_points)
-    plan = {"device": options.device, "fuse": not options.no_fusion, "elements": count}
-    stage, measure = (sumac.ChainOperator(one, **plan) for one in chains(element))
+    element, count = Element(options.order), box.count
+    shape = box.shapes(options.warp)
+    above, below = (box.neighbours(step, element.face_points) for step in (1, -1))
+    plan = {"device": box.device(options.device), "fuse": not options.no_fusion, "elements": count}
+    stage, measure = (sumac.ChainOperator(one, **plan) for one in chains(element, bool(box.comm)))
     initial = vortex(*np.einsum("emi,mp->iep", shape, monomials(element.inside[:3])))
     u, start, total = (stage.allocate("u", count).copy_from(initial) for _ in range(3))
     shared = {"u": u, "lower": stage.allocate("lower", count)}
     shared["shape"] = stage.allocate("shape", count).copy_from(shape[..., None])
     totals = measure.allocate("totals", 1)
-    measured = measure.bind(count, totals=totals, **shared)
+    measured = measure.bind(count, box.comm, totals=totals, **shared)
     # A step's sum is the next step's start.
-    steps = [stage.bind(count, start=start, sum=total, above=above, below=below, **shared)]
-    steps.append(steps[0].replace(start=total, sum=start))
+    even = stage.bind(count, box.comm, start=start, sum=total, above=above, below=below, **shared)
+    steps = [sumac.ChainGraph(4 * [one]) for one in (even, even.replace(start=total, sum=start))]
 
     def means() -> Array:
         measured()
@@ -236,29 +218,29 @@ def solve(options: argparse.Namespace) -> tuple[dict[str, Any], Array]:
     rate = (1 + 1 / MACH) / (0.6 * spacing) + 3 * GAMMA / PRANDTL * viscosity / spacing**2
     step_count = math.ceil(options.time * rate)
     dt, between = options.time / max(step_count, 1), math.ceil(0.05 * rate)
+    scalars = [x for i, factors in enumerate(RUNGE_KUTTA) for x in (viscosity, dt, i, *factors)]
     first = last = means()
     history, seconds = [(0.0, first[1])], 0.0
     for done in range(0, step_count, between):
         began, end = time.perf_counter(), min(done + between, step_count)
         for step in range(done, end):
-            for index, (weight, ahead) in enumerate(RUNGE_KUTTA):
-                steps[step % 2](viscosity=viscosity, dt=dt, stage=index, weight=weight, ahead=ahead)
+            steps[step % 2].run(scalars)
         stage.synchronize()
         seconds += time.perf_counter() - began
         last = means()
         if not np.isfinite(last).all():
             sys.exit(f"\nthe solution has blown up by t = {end * dt:.3f}; take more elements")
         history.append((end * dt, last[1]))
-        print(f"t = {end * dt:.2f}, kinetic energy {last[1]:.6f}", end="\r", file=sys.stderr)
-    print(f"\nOn {stage.device}:\n{stage.description}", end="", file=sys.stderr)
+        box.report(f"t = {end * dt:.2f}, kinetic energy {last[1]:.6f}\r")
+    box.report(f"\nOn {stage.device}:\n{stage.description}")
 
-    points = count * element.points
-    held = sum(one.nbytes for one in (start, total, *shared.values())) + steps[0].allocated_bytes
+    points = options.elements**3 * element.points
+    held = sum(one.nbytes for one in (start, total, *shared.values())) + even.allocated_bytes
     results = {
         "kinetic_energy": last[1],
         "mass_drift": abs(last[0] / first[0] - 1),
         "kernels_per_stage": stage.num_kernels,
-        "numbers_per_point": held / 8 / points,
+        "numbers_per_point": held / 8 / max(count * element.points, 1),
         "points_per_second": 4 * step_count * points / seconds if seconds else 0.0,
     }
     return results, np.array(history).T
@@ -273,6 +255,7 @@ def main() -> None:
     parser.add_argument("--time", type=float, default=1)
     parser.add_argument("--warp", type=float, default=0, help="how far vertices move; below 0.5")
     parser.add_argument("--plot", help="a picture of the dissipation to write")
+    parser.add_argument("--loopback", action="store_true", help="all six sides go through MPI")
     parser.add_argument("--no-fusion", action="store_true")
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args()
@@ -280,10 +263,13 @@ def main() -> None:
         parser.error("--elements and --reynolds must be positive, and --time must not be negative")
     if not 0 <= options.warp < 0.5:
         parser.error("--warp must be from 0 to below 0.5")
+    box = Box(options.elements, options.loopback)
     try:
-        results, (times, energy) = solve(options)
+        results, (times, energy) = solve(options, box)
     except (ValueError, RuntimeError, MemoryError) as error:
-        sys.exit(f"taylor_green.py: {error}")
+        box.abort(f"taylor_green.py: {error}")
+    if box.rank > 0:
+        return
     table = "\n".join(f"{k}: {v}" for k, v in results.items())
     print(json.dumps(results) if options.json else table)
     if options.plot:

@@ -2,6 +2,7 @@
 
 #include <sumac/chain_array.hpp>
 #include <sumac/chain_steps.hpp>
+#include <sumac/communicator.hpp>
 #include <sumac/executor.hpp>
 
 #include <concepts>
@@ -105,16 +106,20 @@ struct set_size {
     std::size_t elements;
 };
 
-/// The indices of a map, in the host's memory, as `[element][point]`.
+/// The indices of a map, in the host's memory, as `[element][point]`. For a halo, `owners` has the
+/// rank of each index, or is empty if all are this rank's.
 struct map_indices {
-    map_indices(std::string_view name, std::span<const std::int32_t> indices)
-        : map(name), narrow(indices) {}
-    map_indices(std::string_view name, std::span<const std::int64_t> indices)
-        : map(name), wide(indices) {}
+    map_indices(std::string_view name, std::span<const std::int32_t> indices,
+                std::span<const std::int32_t> owners = {})
+        : map(name), narrow(indices), ranks(owners) {}
+    map_indices(std::string_view name, std::span<const std::int64_t> indices,
+                std::span<const std::int32_t> owners = {})
+        : map(name), wide(indices), ranks(owners) {}
 
     std::string_view map;
     std::span<const std::int32_t> narrow;
     std::span<const std::int64_t> wide;
+    std::span<const std::int32_t> ranks;
 };
 
 struct launch_options {
@@ -132,7 +137,8 @@ template <typename T>
 class SUMAC_API bound_chain {
 public:
     /// Queues the steps, with the chain's scalars in the order of their declarations. Does not
-    /// allocate, compile or synchronize, and may be captured in a graph.
+    /// allocate, compile or synchronize, and may be captured in a graph. A message that has failed
+    /// throws std::runtime_error, at the latest from the executor's next synchronization.
     void launch(std::span<const T> scalars = {}, const launch_options& options = {}) const;
     void launch(std::initializer_list<T> scalars, const launch_options& options = {}) const {
         launch(std::span(scalars.begin(), scalars.size()), options);
@@ -146,6 +152,7 @@ public:
 
 private:
     friend class ChainOperator<T>;
+    friend struct detail::chain_access;
     explicit bound_chain(std::shared_ptr<const detail::chain_binding> binding)
         : binding_(std::move(binding)) {}
 
@@ -186,10 +193,12 @@ public:
     }
 
     /// Checks the arrays as `apply` does, checks and copies the maps, and allocates a workspace.
-    /// Blocks.
+    /// Blocks. With a halo or an `all_reduce` it is collective, and so is each launch; a mistake on
+    /// one rank then throws on all.
     bound_chain<T> bind(const std::vector<set_size>& sizes,
                         const std::vector<chain_argument<T>>& arrays,
-                        const std::vector<map_indices>& maps = {}) const;
+                        const std::vector<map_indices>& maps = {},
+                        const communicator& ranks = {}) const;
 
     /// Zeros, for an array of the preferred layout. `Value` is `std::int32_t` for integers.
     template <detail::chain_value<T> Value = T>

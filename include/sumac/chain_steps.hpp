@@ -52,6 +52,9 @@ struct map_options {
     bool whole_elements = false;
     /// Whether an index of -1 names nothing: a gather gives 0 for it, and a scatter skips it.
     bool partial = false;
+    /// Whether each index comes with the rank that it is an index of. A gather or a scatter-add
+    /// through the map is then a halo exchange, which the other elements' work overlaps.
+    bool halo = false;
 };
 
 enum class reduction { sum, min, max };
@@ -130,6 +133,8 @@ public:
     /// Reduces each variable of `input` to the one point of `output`: over each element's points if
     /// they are in one set, and over all elements too if `output` is in "global".
     chain& reduce(const std::string& output, const std::string& input, reduction how);
+    /// As `reduce` into "global", over the elements of all ranks. Each rank gets the same result.
+    chain& all_reduce(const std::string& output, const std::string& input, reduction how);
 
     /// Translates the last pointwise step of this name, and gives an effect for each array that it
     /// may write. Throws VendorError for a mistake in its source.

@@ -2,6 +2,7 @@
 
 #include <mpi.h>
 #include <sumac/array.hpp>
+#include <sumac/communicator.hpp>
 
 #include <cstddef>
 #include <memory>
@@ -10,6 +11,9 @@
 
 // Part of Sumac::mpi.
 namespace sumac {
+
+/// For `ChainOperator::bind`. Collective over `comm`, of which it keeps a duplicate.
+SUMAC_API communicator mpi_communicator(MPI_Comm comm);
 
 /// The values that go to one rank, or come from it. The rank may be one's own, or MPI_PROC_NULL.
 struct halo_message {
@@ -25,12 +29,6 @@ class Halo;
 
 struct halo_deleter {
     SUMAC_API void operator()(Halo* halo) const noexcept;
-};
-
-struct halo_operand {
-    const Executor* exec;
-    const void* data;
-    std::size_t size;
 };
 
 SUMAC_API std::unique_ptr<Halo, halo_deleter> make_halo(std::shared_ptr<const Executor> exec,

@@ -46,6 +46,11 @@ struct chain_access {
         return made;
     }
 
+    template <typename T>
+    static const std::shared_ptr<const chain_binding>& binding(const bound_chain<T>& bound) {
+        return bound.binding_;
+    }
+
     /// With the planner's settings changed, for tests and benchmarks.
     template <typename T>
     static ChainOperator<T> scheduled(std::shared_ptr<const Executor> exec, const chain<T>& steps,

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "chain/map_tables.hpp"
+#include "chain/exchange_schedule.hpp"
 
 namespace sumac::detail {
 
@@ -8,23 +8,35 @@ namespace sumac::detail {
 class chain_binding {
 public:
     chain_binding(std::shared_ptr<const chain_plan> plan, const std::vector<set_size>& sizes,
-                  const std::vector<chain_operand>& arrays, const std::vector<map_indices>& maps);
+                  const std::vector<chain_operand>& arrays, const std::vector<map_indices>& maps,
+                  const Transport* ranks);
     /// Shares the maps and the workspace.
     chain_binding(const chain_binding& other, const std::vector<chain_operand>& replaced);
 
     void launch(const void* scalars, std::size_t count, const launch_options& options) const;
-    std::size_t allocated_bytes() const { return maps_->bytes() + workspace_->bytes(); }
+    /// For a launch that is checked. Steps on the set `ranged` run from `first` up to `last`.
+    void queue_stages(const void* scalars, int ranged, std::size_t first, std::size_t last) const;
+    std::size_t allocated_bytes() const {
+        return maps_->bytes() + workspace_->bytes() + (exchanges_ ? exchanges_->bytes() : 0);
+    }
+    const chain_plan& plan() const { return *plan_; }
+    std::size_t size_of(int set) const {
+        return slots_[ir::slot_list(plan_->program()).count(set)];
+    }
 
 private:
+    void bind_sizes(const std::vector<set_size>& sizes);
     void bind_arrays(const std::vector<chain_operand>& given,
                      const std::vector<chain_operand>& otherwise);
 
     std::shared_ptr<const chain_plan> plan_;
-    std::vector<ir::word> slots_;
+    std::vector<ir::word> slots_, border_slots_;
     /// Their names are the plan's own.
     std::vector<chain_operand> arrays_;
     std::shared_ptr<const map_tables> maps_;
     std::shared_ptr<const chain_workspace> workspace_;
+    /// Null on one rank.
+    std::shared_ptr<const exchange_schedule> exchanges_;
 };
 
 }  // namespace sumac::detail

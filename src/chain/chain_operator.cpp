@@ -44,9 +44,10 @@ void ChainOperator<T>::apply(std::size_t elements,
 template <typename T>
 bound_chain<T> ChainOperator<T>::bind(const std::vector<set_size>& sizes,
                                       const std::vector<chain_argument<T>>& arrays,
-                                      const std::vector<map_indices>& maps) const {
-    return bound_chain<T>(
-        std::make_shared<detail::chain_binding>(plan_, sizes, operands_of(arrays), maps));
+                                      const std::vector<map_indices>& maps,
+                                      const communicator& ranks) const {
+    return bound_chain<T>(std::make_shared<detail::chain_binding>(
+        plan_, sizes, operands_of(arrays), maps, ranks.get_transport().get()));
 }
 
 template <typename T>

@@ -161,7 +161,10 @@ void chain_plan::watch_faults() {
         backend_.set_bytes(fault_words_.get(), 0, bytes);
         backend_.synchronize();
     }
-    registration_ = backend_.faults.add([this] { return take_fault(); });
+    registration_ = backend_.faults.add([this] {
+        const auto message = take_fault();
+        return message ? std::make_exception_ptr(std::invalid_argument(*message)) : nullptr;
+    });
 }
 
 std::optional<std::string> chain_plan::take_fault() const {

@@ -9,29 +9,34 @@
 namespace sumac::detail {
 namespace {
 
-using index_list = std::vector<std::uint32_t>;
-
 std::size_t points_on(const ir::program& p, const ir::index_map& map,
                       const ir::index_map::side& side, std::span<const ir::word> slots) {
     const auto elements = slots[ir::slot_list(p).count(side.set)];
-    require(elements < ir::no_index / side.points,
-            "'{}' has {} elements of {} points on one side, but a map has fewer than 2^32 points",
-            map.name, elements, side.points);
+    require(elements < (map.options.halo ? ir::first_ghost : ir::no_index) / side.points,
+            "'{}' has {} elements of {} points on one side, but a {} points", map.name, elements,
+            side.points, map.options.halo ? "halo has fewer than 2^31" : "map has fewer than 2^32");
     return elements * side.points;
 }
 
 template <typename Index>
 index_list checked_indices(const ir::program& p, const ir::index_map& map,
-                           std::span<const Index> given, std::span<const ir::word> slots) {
+                           std::span<const Index> given, std::span<const ir::word> slots,
+                           std::span<const std::int32_t> owners, int own_rank) {
     const auto wanted = points_on(p, map, map.from, slots);
     const auto limit = points_on(p, map, map.to, slots);
     require(given.size() == wanted, "the map '{}' has {} indices, but {} elements of '{}' need {}",
             map.name, given.size(), wanted / map.from.points, p.sets[map.from.set], wanted);
+    require(owners.empty() || map.options.halo, "the map '{}' has ranks, but is not a halo",
+            map.name);
+    require(owners.empty() || owners.size() == wanted, "the map '{}' has {} indices, but {} ranks",
+            map.name, wanted, owners.size());
     index_list indices(wanted);
     const int base = p.index_base;
     for (std::size_t i = 0; i < wanted; ++i) {
         const auto index = static_cast<std::size_t>(given[i]) - base;
-        if (index >= limit && !(map.options.partial && given[i] == base - 1)) {
+        const bool is_own = owners.empty() || owners[i] == own_rank;
+        if (index >= (is_own ? limit : ir::first_ghost) &&
+            !(map.options.partial && given[i] == base - 1)) {
             refuse(
                 "the map '{}' has the index {} for point {} of element {}, but '{}' has only {} "
                 "{}{}",
@@ -61,18 +66,21 @@ index_list in_blocks(const index_list& plain, std::size_t points, std::size_t pl
     return table;
 }
 
-/// For each target where its sources start, and those in their order.
-std::pair<index_list, index_list> transposed_map(const index_list& targets, std::size_t count) {
+/// For each target where its sources start, and those in their order. The ghosts come last.
+std::pair<index_list, index_list> transposed_map(const index_list& targets,
+                                                 const index_list& arrivals, std::size_t count) {
+    const auto each_source = [&](const auto& visit) {
+        for (std::uint32_t i = 0; i < targets.size(); ++i) {
+            if (targets[i] < count) visit(targets[i], i);
+        }
+        for (std::uint32_t i = 0; i < arrivals.size(); ++i) visit(arrivals[i], ir::first_ghost + i);
+    };
     index_list starts(count + 1);
-    for (const auto target : targets) {
-        if (target != ir::no_index) ++starts[target + 1];
-    }
+    each_source([&](auto target, auto /*source*/) { ++starts[target + 1]; });
     std::partial_sum(starts.begin(), starts.end(), starts.begin());
     index_list sources(starts.back());
     auto next = starts;
-    for (std::size_t i = 0; i < targets.size(); ++i) {
-        if (targets[i] != ir::no_index) sources[next[targets[i]]++] = static_cast<std::uint32_t>(i);
-    }
+    each_source([&](auto target, auto source) { sources[next[target]++] = source; });
     return {std::move(starts), std::move(sources)};
 }
 
@@ -120,20 +128,11 @@ std::vector<bool> check_scatters(const ir::program& p, const std::vector<index_l
 
 }  // namespace
 
-ir::word map_tables::upload(const Backend& backend, const index_list& table) {
-    const auto bytes = table.size() * sizeof(std::uint32_t);
-    memory_.push_back(allocate_owned(backend, bytes));
-    if (bytes > 0) backend.copy({memory_.back().get(), table.data(), bytes});
-    backend.synchronize();
-    bytes_ += bytes;
-    return reinterpret_cast<ir::word>(memory_.back().get());
-}
-
-map_tables::map_tables(const chain_plan& plan, const std::vector<map_indices>& given,
-                       std::span<ir::word> slots) {
-    const auto& p = plan.program();
-    std::vector<index_list> maps(p.maps.size());
+checked_maps::checked_maps(const ir::program& p, const std::vector<map_indices>& given,
+                           std::span<const ir::word> slots, const Transport* ranks)
+    : indices(p.maps.size()), routes(p.maps.size()) {
     std::vector<bool> is_given(p.maps.size());
+    const int own = ranks != nullptr ? ranks->rank() : 0;
     for (const auto& one : given) {
         const int index = find_map(p, one.map);
         require(index >= 0, "the chain has no map '{}'", one.map);
@@ -141,11 +140,33 @@ map_tables::map_tables(const chain_plan& plan, const std::vector<map_indices>& g
         is_given[index] = true;
         const auto& map = p.maps[index];
         if (map.from.set < 0) continue;
-        maps[index] = one.wide.empty() ? checked_indices(p, map, one.narrow, slots)
-                                       : checked_indices(p, map, one.wide, slots);
+        indices[index] = one.wide.empty()
+                             ? checked_indices(p, map, one.narrow, slots, one.ranks, own)
+                             : checked_indices(p, map, one.wide, slots, one.ranks, own);
+        routes[index] = halo_route(p, map, indices[index], one.ranks, ranks);
     }
-    for (std::size_t i = 0; i < maps.size(); ++i)
+    for (std::size_t i = 0; i < indices.size(); ++i)
         require(is_given[i] || p.maps[i].from.set < 0, "the map '{}' is missing", p.maps[i].name);
+}
+
+owned_memory upload_indices(const Backend& backend, const index_list& table) {
+    const auto bytes = table.size() * sizeof(std::uint32_t);
+    auto memory = allocate_owned(backend, bytes);
+    if (bytes > 0) backend.copy({memory.get(), table.data(), bytes});
+    backend.synchronize();
+    return memory;
+}
+
+ir::word map_tables::upload(const Backend& backend, const index_list& table) {
+    memory_.push_back(upload_indices(backend, table));
+    bytes_ += table.size() * sizeof(std::uint32_t);
+    return reinterpret_cast<ir::word>(memory_.back().get());
+}
+
+map_tables::map_tables(const chain_plan& plan, const checked_maps& checked,
+                       std::span<ir::word> slots) {
+    const auto& p = plan.program();
+    const auto& maps = checked.indices;
     is_needless_ = check_scatters(p, maps, slots);
 
     const ir::slot_list places(p);
@@ -158,9 +179,15 @@ map_tables::map_tables(const chain_plan& plan, const std::vector<map_indices>& g
             auto& slot = slots[places.targets(step.map)];
             if (slot == 0)
                 slot = upload(plan.backend(), in_blocks(maps[step.map], map.from.points, 1, run));
+            if (step.what == ir::step::kind::scatter_add && step.halo >= 0) {
+                auto arrivals = checked.routes[step.map].arrivals();
+                arrivals.push_back(ir::no_index);
+                slots[places.sources(step.map)] = upload(plan.backend(), arrivals);
+            }
         } else if (slots[places.spans(step.map)] == 0) {
             const auto [starts, sources] =
-                transposed_map(maps[step.map], points_on(p, map, map.to, slots));
+                transposed_map(maps[step.map], checked.routes[step.map].arrivals(),
+                               points_on(p, map, map.to, slots));
             slots[places.spans(step.map)] =
                 upload(plan.backend(), in_blocks(starts, map.to.points, 2, run));
             slots[places.sources(step.map)] = upload(plan.backend(), sources);

@@ -1,22 +1,35 @@
 #pragma once
 
 #include "chain/chain_plan.hpp"
+#include "chain/halo_routes.hpp"
 
 namespace sumac::detail {
+
+/// A chain's maps on the host, each in its place.
+struct checked_maps {
+    /// Checks the indices against the counts in `slots`, but for those of other ranks.
+    checked_maps(const ir::program& p, const std::vector<map_indices>& given,
+                 std::span<const ir::word> slots, const Transport* ranks);
+
+    std::vector<index_list> indices;
+    std::vector<halo_route> routes;
+};
+
+/// Blocks.
+owned_memory upload_indices(const Backend& backend, const index_list& table);
 
 /// A chain's maps on its device, in the forms that `ir::slot_list` describes.
 class map_tables {
 public:
-    /// Checks the indices against the counts in `slots`, and enters its addresses there. Blocks.
-    map_tables(const chain_plan& plan, const std::vector<map_indices>& given,
-               std::span<ir::word> slots);
+    /// Enters its addresses in `slots`. Blocks.
+    map_tables(const chain_plan& plan, const checked_maps& checked, std::span<ir::word> slots);
 
     /// Whether this step clears what the scatters after it all overwrite.
     bool is_needless(std::size_t step) const { return is_needless_[step]; }
     std::size_t bytes() const { return bytes_; }
 
 private:
-    ir::word upload(const Backend& backend, const std::vector<std::uint32_t>& table);
+    ir::word upload(const Backend& backend, const index_list& table);
 
     std::vector<owned_memory> memory_;
     std::vector<bool> is_needless_;

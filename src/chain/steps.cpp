@@ -136,6 +136,9 @@ void add_map_step(ir::program& p, step_kind what, std::string_view noun,
     require(step.map >= 0, "the chain has no map '{}'; declare it before the steps that use it",
             map_name);
     auto& map = p.maps[step.map];
+    require(!map.options.halo || what != step_kind::scatter,
+            "{} cannot go through the halo '{}'; use a gather or a scatter-add", step.name,
+            map.name);
     const bool whole = map.options.whole_elements;
     require(!whole || input.points == output.points,
             "'{}' names whole elements, but '{}' has {} points and '{}' has {}", map.name,
@@ -159,6 +162,7 @@ void add_map_step(ir::program& p, step_kind what, std::string_view noun,
     require_addable(p, step);
     map.from = from;
     map.to = to;
+    if (map.options.halo) step.halo = p.halos++;
     if (is_new && what == step_kind::scatter)
         p.steps.push_back(
             {.what = step_kind::clear, .name = "zeros for " + output.name, .writes = step.writes});
@@ -287,6 +291,20 @@ chain<T>& chain<T>::reduce(const std::string& output, const std::string& input, 
     return *this;
 }
 
+template <typename T>
+chain<T>& chain<T>::all_reduce(const std::string& output, const std::string& input, reduction how) {
+    using namespace detail;
+    const auto is_global = [&](const std::string& name) {
+        return program_->fields[index_of(*program_, name)].set == ir::global_set;
+    };
+    require(is_global(output) && !is_global(input),
+            "a reduction over all ranks goes into the set 'global' from another, but '{}' to '{}' "
+            "does not",
+            input, output);
+    reduce(output, input, how).own().steps.back().spans_ranks = true;
+    return *this;
+}
+
 // NOLINTBEGIN(bugprone-macro-parentheses): T is a type
 #define SUMAC_STEPS(T)                                                                           \
     template chain<T>& chain<T>::product(const std::string&, const std::vector<term>&, T);       \
@@ -303,7 +321,8 @@ chain<T>& chain<T>::reduce(const std::string& output, const std::string& input, 
                                          const std::string&);                                    \
     template chain<T>& chain<T>::scatter_add(const std::string&, const std::string&,             \
                                              const std::string&, T);                             \
-    template chain<T>& chain<T>::reduce(const std::string&, const std::string&, reduction);
+    template chain<T>& chain<T>::reduce(const std::string&, const std::string&, reduction);      \
+    template chain<T>& chain<T>::all_reduce(const std::string&, const std::string&, reduction);
 // NOLINTEND(bugprone-macro-parentheses)
 SUMAC_STEPS(float)
 SUMAC_STEPS(double)

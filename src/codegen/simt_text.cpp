@@ -87,12 +87,23 @@ public:
             fmt::format("long tile = first + (long)block_id() * {}", settings.elements);
         auto shared_bytes = k_.scratch_bytes;
         auto body = fmt::format("    const {};\n{}", start, phases);
+        auto loop = fmt::format("{}; tile < last; tile += (long)block_count() * {}", start,
+                                settings.elements);
+        if (k_.takes_list) {
+            const auto tile_at = [&](std::string_view place) {
+                return fmt::format(
+                    "    const long tile = listed ? (long)listed[first + {0}] * {1} : first + "
+                    "(long){0} * {1};\n",
+                    place, settings.elements);
+            };
+            body = tile_at("block_id()") + phases;
+            loop = "long place = block_id(); place < tiles; place += block_count()";
+            phases = tile_at("place") + phases;
+        }
         std::string prelude(embedded::chain_threads);
         if (!k_.accumulators.empty()) {
-            body = fmt::format(
-                "{}    for ({}; tile < last; tile += (long)block_count() * {}) {{\n{}{}    }}\n{}",
-                first_sums(), start, settings.elements, phases,
-                k_.phases.size() > 1 ? "    block_barrier();\n" : "", last_sums());
+            body = fmt::format("{}    for ({}) {{\n{}{}    }}\n{}", first_sums(), loop, phases,
+                               k_.phases.size() > 1 ? "    block_barrier();\n" : "", last_sums());
             shared_bytes = std::max<std::size_t>(shared_bytes, 8 * std::size_t(settings.threads));
             prelude += fmt::format("typedef {} total;\n#define THREADS {}\n{}",
                                    c_name(k_.accumulators[0].element), settings.threads,
@@ -123,11 +134,12 @@ private:
         const int blocks = std::max(1, (64 << 10) / (k_.settings.threads * k_.settings.registers));
         return fmt::format(
             "KERNEL({}, {}) void sumac_chain({}const GLOBAL char* __restrict tables, GLOBAL u64* "
-            "faults, long first, long last "
+            "faults, long first, long last{} "
             "SHARED_PARAMETER(stages)) {{\n    SHARED_BUFFER(stages);\n{}    {} unsigned thread = "
             "thread_id();\n",
             k_.settings.threads, std::min(blocks, std::min(16, 1024 / k_.settings.threads)),
             options_.spills_arguments ? "const GLOBAL u64* spilled, " : parameters,
+            k_.takes_list ? ", const GLOBAL unsigned* __restrict listed, long tiles" : "",
             options_.spills_arguments ? unpacked : "",
             options_.hides_thread_id ? "volatile" : "const");
     }

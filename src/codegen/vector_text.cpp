@@ -32,7 +32,9 @@ public:
             "#define LANES {}\n#define REAL {}\n#define REAL_BYTES {}\n{}{}\n"
             "void sumac_chain(const launch* in, long begin, long end, long group) {{\n    v_double "
             "sums[{}];\n{}"
-            "    for (long tile = begin; tile < end; tile += {}) {{\n{}    }}\n{}}}\n",
+            "    for (long place = begin; place < end; ++place) {{\n"
+            "        const long tile = (in->listed ? in->listed[place] : place) * {};\n{}    "
+            "}}\n{}}}\n",
             lanes_, c_name(k_.real), ir::bytes_of(k_.real), embedded::chain_vectors, functions_,
             k_.accumulators.size() + 1, first_sums, k_.settings.elements, calls_, last_sums);
         return {std::move(source), tables_.bytes(), std::move(blocks_)};

@@ -18,10 +18,11 @@ struct vector_launch {
     const block_call* blocks;
     std::byte* scratch;
     std::size_t first, last;
+    const std::uint32_t* listed;
 };
 
-/// `sumac_chain`. It takes the tiles from element `begin`, a multiple of their size, up to `end`.
-/// Accumulators give their results for that group.
+/// `sumac_chain`. It takes the tiles from `begin` up to `end`, or those at these places of the
+/// list. Accumulators give their results for that group.
 using vector_entry = void(const vector_launch*, std::size_t begin, std::size_t end,
                           std::size_t group);
 

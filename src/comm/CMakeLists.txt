@@ -48,6 +48,11 @@ target_compile_definitions(sumac_mpi PUBLIC ${MPI_CXX_COMPILE_DEFINITIONS})
 list(FILTER MPI_CXX_LIBRARIES EXCLUDE REGEX "cxx\\.[^/]*$") # the C++ bindings
 target_link_libraries(sumac_mpi PUBLIC ${MPI_CXX_LIBRARIES})
 
+add_library(sumac_chosen_mpi INTERFACE) # for Python's module, which does not link libsumac
+target_include_directories(sumac_chosen_mpi SYSTEM INTERFACE ${MPI_CXX_INCLUDE_DIRS})
+target_compile_definitions(sumac_chosen_mpi INTERFACE ${MPI_CXX_COMPILE_DEFINITIONS})
+target_link_libraries(sumac_chosen_mpi INTERFACE ${MPI_CXX_LIBRARIES})
+
 # It replaces some of MPI's calls, so it goes first even if a user lists MPI before it.
 set(first LINKER:--push-state LINKER:--no-as-needed "$<TARGET_FILE:Sumac::mpi>" LINKER:--pop-state)
 target_link_options(sumac_mpi INTERFACE "$<HOST_LINK:${first}>")

@@ -10,10 +10,12 @@
 #include <link.h>
 #include <sys/mman.h>
 
+#include <array>
 #include <atomic>
 #include <bit>
 #include <cstdlib>
 #include <cstring>
+#include <utility>
 
 namespace sumac::detail {
 namespace {
@@ -39,12 +41,18 @@ const Driver* driver_named(std::string_view runtime) {
     }
 }
 
-std::vector<const Driver*> loaded_drivers() {
-    std::vector<const Driver*> drivers;
-    if (is_loaded("libcuda.so")) drivers.push_back(driver_named("cuda"));
-    if (is_loaded("libamdhip64.so")) drivers.push_back(driver_named("hip"));
-    std::erase(drivers, nullptr);
-    return drivers;
+/// Searches again only when the process has loaded a library.
+std::array<const Driver*, 2> loaded_drivers() {
+    thread_local std::array<const Driver*, 2> drivers{};
+    thread_local unsigned long long searched_at = 0;
+    unsigned long long loads = 0;
+    const auto count = [](dl_phdr_info* object, std::size_t /*size*/, void* result) {
+        return *static_cast<unsigned long long*>(result) = object->dlpi_adds, 1;
+    };
+    dl_iterate_phdr(count, &loads);
+    if (std::exchange(searched_at, loads) == loads) return drivers;
+    return drivers = {is_loaded("libcuda.so") ? driver_named("cuda") : nullptr,
+                      is_loaded("libamdhip64.so") ? driver_named("hip") : nullptr};
 }
 
 bool mpi_takes_pointers_of(const Driver& driver) {
@@ -94,13 +102,15 @@ Gpu* Gpu::for_kernels() {
 
 Gpu* Gpu::for_streams() {
     if (Gpu* gpu = for_kernels()) return gpu;
-    const auto drivers = loaded_drivers();
-    return drivers.empty() ? nullptr : &of(*drivers[0], drivers[0]->current_device());
+    for (const Driver* driver : loaded_drivers()) {
+        if (driver) return &of(*driver, driver->current_device());
+    }
+    return nullptr;
 }
 
 memory_place Gpu::locate(const void* pointer) {
     for (const Driver* driver : loaded_drivers()) {
-        if (const auto memory = driver->locate(pointer)) {
+        if (const auto memory = driver ? driver->locate(pointer) : std::nullopt) {
             return {memory->is_managed ? memory_kind::unified : memory_kind::device,
                     &of(*driver, memory->device)};
         }
@@ -145,7 +155,12 @@ pinned_block Gpu::pin(std::size_t bytes) const {
     madvise(memory.get(), bytes, MADV_HUGEPAGE);  // only a hint
     std::memset(memory.get(), 0, bytes);
     const device_scope scope(driver_, device_);
-    driver_.pin(memory.get(), bytes, gpu_constant::portable_and_mapped);
+    // A queue may need a stage while its stream is captured, which by default forbids this call.
+    int mode = gpu_constant::relaxed_capture;
+    driver_.exchange_capture_mode(&mode);
+    const int status = driver_.pin.status(memory.get(), bytes, gpu_constant::portable_and_mapped);
+    driver_.exchange_capture_mode(&mode);
+    driver_.pin.check(status);
     char* host = memory.release();
     void* on_device = nullptr;
     driver_.address_on_device(&on_device, host, 0);

@@ -1,7 +1,6 @@
-#include <sumac/halo.hpp>
+#include "comm/halo.hpp"
 
 #include "backends/gpu/gpu_backend.hpp"
-#include "comm/halo_plan.hpp"
 #include "comm/kernel_sources.hpp"
 #include "comm/kernels/arguments.hpp"
 #include "comm/mpi_error.hpp"
@@ -12,16 +11,16 @@
 namespace sumac::detail {
 
 /// The requests and the checks. Subclasses move the values.
-class Halo {
+class Halo : public Exchange {
 public:
     Halo(const Halo&) = delete;
     Halo& operator=(const Halo&) = delete;
     /// `close` has done this, unless a subclass's constructor threw.
-    virtual ~Halo() {
+    ~Halo() override {
         guarded("a halo", [this] { abandon_requests(); });
     }
 
-    void start(const halo_operand& source) {
+    void start(const halo_operand& source) final {
         if (is_started_) throw std::invalid_argument("a halo was started twice with no finish");
         check(source, plan_.least_source_size, "source");
         throw_if_failed();
@@ -30,7 +29,7 @@ public:
         is_started_ = true;
     }
 
-    void finish(const halo_operand& target) {
+    void finish(const halo_operand& target) final {
         if (!is_started_) throw std::invalid_argument("a halo was finished with no start");
         check(target, plan_.least_target_size, "target");
         is_started_ = false;
@@ -39,9 +38,21 @@ public:
         throw_if_failed();
     }
 
+    std::exception_ptr failure() const final {
+        // A peer that is gone holds up the sends to it too, but the receives come first.
+        for (const auto& request : requests_) {
+            if (const int error = request->first_error()) {
+                return std::make_exception_ptr(
+                    std::runtime_error(request->task().title + " has failed" +
+                                       (mpi_is_running() ? ": " + error_text(error) : "")));
+            }
+        }
+        return nullptr;
+    }
+
     /// Returns whether MPI has let go of all buffers.
     bool close() {
-        exec_->synchronize();
+        backend_of(*exec_).synchronize();
         return abandon_requests();
     }
 
@@ -65,12 +76,7 @@ protected:
     }
 
     void throw_if_failed() const {
-        for (const auto& request : requests_) {
-            if (const int error = request->first_error()) {
-                throw std::runtime_error(request->task().title + " has failed" +
-                                         (mpi_is_running() ? ": " + error_text(error) : ""));
-            }
-        }
+        if (const auto failed = failure()) std::rethrow_exception(failed);
     }
 
     const SimtBackend& simt() const { return static_cast<const SimtBackend&>(backend_of(*exec_)); }
@@ -182,7 +188,7 @@ public:
         const auto& backend = static_cast<const GpuBackend&>(simt());
         Gpu& gpu = Gpu::of(backend.driver(), backend.device());
         pinned_block packed;
-        if (gpu.mpi_is_aware()) {
+        if (gpu.mpi_is_aware() && !plan_.reduces) {
             on_device_ = array<char>(exec_, packed_bytes());
             packed.host = packed.device = on_device_.get_data();
         } else {
@@ -191,37 +197,42 @@ public:
         }
         add_requests(packed.host, &gpu);
 
-        std::vector<kt::halo_share> shares;
-        for (std::size_t i = 0; i < requests_.size(); ++i) {
-            const auto& transfer = plan_.transfers[i];
-            // A thread has one load in flight here, where a plain copy has four.
-            const unsigned parts = blocks_for(4 * transfer.count * plan_.value_bytes);
-            for (unsigned part = 0; part < parts; ++part) {
-                shares.push_back({requests_[i]->handle(),
-                                  packed.device + transfer.first * plan_.value_bytes,
-                                  transfer.first, transfer.count, part, parts, transfer.is_send});
-            }
-        }
-        shares_ = array<kt::halo_share>(exec_, shares);
+        starts_ = shares_of(&halo_plan::transfer::sent, packed.device);
+        finishes_ = shares_of(&halo_plan::transfer::received, packed.device);
     }
 
 private:
-    void send(char* source) override {
-        progress_.expect(requests_);
-        launch(*start_, source);
+    array<kt::halo_share> shares_of(halo_plan::values halo_plan::transfer::*copied,
+                                    char* packed) const {
+        std::vector<kt::halo_share> shares;
+        for (std::size_t i = 0; i < requests_.size(); ++i) {
+            const auto [first, count] = plan_.transfers[i].*copied;
+            // A thread has one load in flight here, where a plain copy has four.
+            const unsigned parts = blocks_for(4 * count * plan_.value_bytes);
+            for (unsigned part = 0; part < parts; ++part) {
+                shares.push_back({requests_[i]->handle(), packed + first * plan_.value_bytes, first,
+                                  count, part, parts});
+            }
+        }
+        return {exec_, shares};
     }
 
-    void receive(char* target) override { launch(*finish_, target); }
+    void send(char* source) override {
+        const auto start = [&] { launch(*start_, starts_, source); };
+        backend_of(*exec_).is_captured() ? start() : progress_.expect(requests_, std::cref(start));
+    }
 
-    void launch(const Program& program, char* values) const {
-        const void* shares = shares_.get_const_data();
-        program.launch({static_cast<unsigned>(shares_.get_size()), comm_threads},
+    void receive(char* target) override { launch(*finish_, finishes_, target); }
+
+    void launch(const Program& program, const array<kt::halo_share>& list, char* values) const {
+        const void* shares = list.get_const_data();
+        program.launch({static_cast<unsigned>(list.get_size()), comm_threads},
                        {shares, values, indices_.get_const_data(), words_});
     }
 
     std::unique_ptr<Program> start_, finish_;
     array<std::size_t> indices_;
-    array<kt::halo_share> shares_;
+    array<kt::halo_share> starts_, finishes_;
     std::shared_ptr<const pinned_block> pinned_;
     array<char> on_device_;
 };
@@ -231,7 +242,29 @@ Halo& existing(Halo* halo) {
     return *halo;
 }
 
+std::unique_ptr<Halo, halo_deleter> halo_for(std::shared_ptr<const Executor> exec, halo_plan plan,
+                                             std::size_t alignment) {
+    using pointer = std::unique_ptr<Halo, halo_deleter>;
+    const auto runtime = backend_of(*exec).space().runtime;
+    if (runtime == "cuda" || runtime == "hip") {
+        return pointer(new KernelDrivenHalo(std::move(exec), std::move(plan), alignment));
+    }
+    return pointer(new HostDrivenHalo(std::move(exec), std::move(plan), alignment));
+}
+
+std::vector<listed_message> listed(const std::vector<halo_message>& messages) {
+    std::vector<listed_message> all;
+    all.reserve(messages.size());
+    for (const auto& [rank, tag, indices] : messages) all.push_back({rank, tag, indices});
+    return all;
+}
+
 }  // namespace
+
+std::shared_ptr<Exchange> new_exchange(std::shared_ptr<const Executor> exec, halo_plan plan,
+                                       std::size_t alignment) {
+    return halo_for(std::move(exec), std::move(plan), alignment);
+}
 
 void halo_deleter::operator()(Halo* halo) const noexcept {
     bool released = false;
@@ -248,13 +281,8 @@ std::unique_ptr<Halo, halo_deleter> make_halo(std::shared_ptr<const Executor> ex
                                               const std::vector<halo_message>& receives) {
     if (!exec) throw std::invalid_argument("a halo needs an executor, but it has none");
     Progress::instance();  // says so if MPI is not ready
-    halo_plan plan(comm, value_bytes, sends, receives);
-    using pointer = std::unique_ptr<Halo, halo_deleter>;
-    const auto runtime = backend_of(*exec).space().runtime;
-    if (runtime == "cuda" || runtime == "hip") {
-        return pointer(new KernelDrivenHalo(std::move(exec), std::move(plan), alignment));
-    }
-    return pointer(new HostDrivenHalo(std::move(exec), std::move(plan), alignment));
+    return halo_for(std::move(exec),
+                    {comm, "the halo", value_bytes, listed(sends), listed(receives)}, alignment);
 }
 
 void start_halo(Halo* halo, const halo_operand& source) { existing(halo).start(source); }

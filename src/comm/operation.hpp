@@ -25,6 +25,8 @@ struct operation {
     /// Whose kernels may start it.
     Gpu* gpu = nullptr;
     bool peer_is_null = false;
+    /// Whether kernels' starts after a failure fail at once, and not each at the time limit.
+    bool stays_failed = false;
 
     /// What MPI uses in place of buffers that it cannot reach; null if there are none.
     std::shared_ptr<const pinned_block> stage;

@@ -14,6 +14,8 @@ namespace {
 
 /// A CPU thread yields once this many of its tests in a row have failed.
 constexpr int tests_before_yield = 64;
+/// The lock is held for one poll, which is far shorter than a sleep and a wake.
+constexpr int tries_before_sleep = 1000;
 
 std::atomic<Progress*> running_progress{nullptr};
 thread_local bool holds_progress_lock = false;
@@ -44,7 +46,9 @@ Progress::Lock::Lock(Progress& progress) : unique_lock(progress.mutex_, std::def
     }
     if (!try_lock()) {
         ++progress.visitors_;
-        lock();
+        for (int tries = 0; tries < tries_before_sleep && !try_lock(); ++tries) {
+        }
+        if (!owns_lock()) lock();
         --progress.visitors_;
     }
     holds_progress_lock = true;
@@ -63,9 +67,18 @@ Progress::Progress() : time_limit_(time_limit_from_environment()) {
     check_mpi(PMPI_Query_thread(&level), "MPI_Query_thread");
     if (level != MPI_THREAD_MULTIPLE) {
         throw mpi_error(MPI_ERR_OTHER,
-                        "MPI runs without MPI_THREAD_MULTIPLE. Link Sumac::mpi ahead of the MPI "
-                        "library, so that its MPI_Init can ask for that");
+                        "MPI runs without MPI_THREAD_MULTIPLE. Ask MPI_Init_thread for that, or "
+                        "in C and C++ link Sumac::mpi ahead of the MPI library");
     }
+    // Python and Fortran call MPI's own MPI_Finalize, which starts by deleting this attribute.
+    const auto at_finalize = [](MPI_Comm /*comm*/, int /*key*/, void* /*value*/, void* /*state*/) {
+        return guarded("MPI_Finalize", [] { finalize(); });
+    };
+    int key = MPI_KEYVAL_INVALID;
+    check_mpi(PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, at_finalize, &key, nullptr),
+              "MPI_Comm_create_keyval");
+    check_mpi(PMPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr), "MPI_Comm_set_attr");
+    check_mpi(PMPI_Comm_free_keyval(&key), "MPI_Comm_free_keyval");
     thread_ = std::thread([this] {
         if (guarded("the progress thread", [this] { run(); }) != MPI_SUCCESS) std::abort();
     });
@@ -75,6 +88,7 @@ Flights::leftovers Progress::finalize() {
     Progress* const self = running_progress;
     if (!self) return {};
     const Lock lock(*self);
+    if (self->flights_.is_closed()) return {};
     self->read_rings();
     auto left = self->flights_.close(self->time_limit_);
     for (const auto& request : self->requests_) {
@@ -121,6 +135,8 @@ void Progress::take(Gpu& gpu, const kt::packet& packet) {
         return erase(index);
     }
     if (request->expected_starts > 0) --request->expected_starts, --expected_starts_;
+    if (request->task().stays_failed && request->first_error() != MPI_SUCCESS)
+        return request->refuse(stamp, request->first_error());
     if (request->is_in_mpi || request->is_active_for_host()) {
         report("a kernel started " + request->task().title + ", which is still active");
         return request->refuse(stamp, MPI_ERR_REQUEST);
@@ -128,10 +144,23 @@ void Progress::take(Gpu& gpu, const kt::packet& packet) {
     flights_.begin(request, stamp, kt::payload(packet));
 }
 
-void Progress::expect(const std::vector<std::shared_ptr<Request>>& requests) {
-    const Lock lock(*this);
-    for (const auto& request : requests) ++request->expected_starts, ++expected_starts_;
-    wake_.notify_one();
+void Progress::expect(const std::vector<std::shared_ptr<Request>>& requests,
+                      const std::function<void()>& launch) {
+    const auto count = [&](int starts) {
+        const Lock lock(*this);
+        for (const auto& request : requests)
+            request->expected_starts += starts, expected_starts_ += starts;
+        last_expected_ = Flights::clock::now();
+        wake_.notify_one();
+    };
+    count(1);
+    try {
+        launch();
+    } catch (const std::exception& error) {
+        count(-1);
+        throw mpi_error(MPI_ERR_OTHER,
+                        requests.front()->task().title + " did not start: " + error.what());
+    }
 }
 
 // The table of requests.
@@ -246,6 +275,10 @@ kt::verdict Progress::test(const kt::drequest& handle, bool finishes, MPI_Status
 }
 
 void Progress::wait(const kt::drequest& handle) {
+    // A test of all flights for each of many that have landed would take the square of their
+    // number.
+    const auto request = find(handle);
+    if (request && request->test(true, nullptr).state != kt::pending) return;
     while (test(handle, true, nullptr).state == kt::pending) {
     }
 }

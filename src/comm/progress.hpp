@@ -42,8 +42,10 @@ public:
     void start(const std::shared_ptr<Request>& request, int parts = 1);
     kt::verdict test(const kt::drequest& handle, bool finishes, MPI_Status* status);
     void wait(const kt::drequest& handle);
-    /// Keeps the thread awake until a kernel has started each of these once more.
-    void expect(const std::vector<std::shared_ptr<Request>>& requests);
+    /// Keeps the thread awake until the kernel that `launch` queues has started each of these. If
+    /// that throws, so does this, with the name of the first.
+    void expect(const std::vector<std::shared_ptr<Request>>& requests,
+                const std::function<void()>& launch);
     void set_time_limit(double seconds) { time_limit_ = seconds; }
 
 private:
@@ -90,6 +92,7 @@ private:
     std::deque<unsigned> free_indices_;
     unsigned generation_ = 0;
     int expected_starts_ = 0;
+    Flights::clock::time_point last_expected_;
     Flights flights_;
 };
 

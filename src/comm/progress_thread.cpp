@@ -21,6 +21,9 @@ constexpr auto yield_after = 30us;
 constexpr auto sleep_after = 1ms;
 constexpr int sleep_share = 16;
 constexpr auto longest_sleep = 16ms;
+/// A queued start keeps it awake only so long, since a fault on the device may have ended the
+/// queue.
+constexpr auto expect_for = 250ms;
 
 }  // namespace
 
@@ -32,12 +35,14 @@ void Progress::run() {
         if (yields) std::this_thread::yield();
         Lock lock(*this);
         const bool started = read_rings();
-        const bool worked = started || expected_starts_ > 0 || flights_.need_polling();
+        const bool is_waited_for = started || flights_.need_polling();
         const bool finished = flights_.test();
         polls_.store(polls_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
         const auto now = clock::now();
         if (started || finished) last_event = now;
-        if (worked) last_work = now;
+        const bool expects =
+            expected_starts_ > 0 && now - std::max(last_event, last_expected_) < expect_for;
+        if (is_waited_for || expects) last_work = now;
         if (now - last_check > 1ms) flights_.check_time_limit(last_check = now, time_limit_);
         const auto idle = now - last_work;
         if (idle > sleep_after) {

@@ -1,5 +1,6 @@
 // Stream-triggered operations. Each is a device request that a small kernel starts once, with a
-// generalized request through which the host can wait for it.
+// generalized request through which the host can wait for it. One that is captured in a graph
+// starts with each replay, and lives as long as its queue.
 
 #include "backends/gpu/driver.hpp"
 #include "comm/kernel_sources.hpp"
@@ -8,6 +9,7 @@
 #include "comm/progress.hpp"
 
 #include <array>
+#include <span>
 #include <utility>
 
 namespace sumac::detail {
@@ -48,9 +50,11 @@ public:
         std::call_once(delivery_, [this] { test(true, nullptr); });
     }
 
+    bool has_host_request() const { return for_host_ != MPI_REQUEST_NULL; }
     bool is_done() const { return flags_ == answered || flags_ & retired; }
 
     void answer(const MPI_Status& status) override {
+        if (is_captured) return Request::answer(status);
         forget_arguments();  // the destructor may run inside MPI_Wait, where MPICH takes no calls
         status_ = status;
         Request::answer(status);
@@ -61,6 +65,8 @@ public:
         flags_ |= retired;
         tell_host();
     }
+
+    bool is_captured = false;
 
 private:
     enum flag { awaited = 1, answered = 2, retired = 4 };
@@ -132,24 +138,49 @@ public:
 
     void start() {
         release_done();
-        const auto batch = std::exchange(added_, {});
-        started_.insert(started_.end(), batch.begin(), batch.end());
-        if (gpu_) {
-            progress_.expect({batch.begin(), batch.end()});
-            launch(kernels_.start, batch, &operation::outgoing);
-        } else {
-            for (const auto& request : batch) progress_.start(request);
+        const bool captures = !added_.empty() && is_capturing();
+        for (const auto& request : added_) {
+            if (captures && request->has_host_request()) {
+                throw mpi_error(MPI_ERR_REQUEST, request->task().title +
+                                                     " is captured, so its request must be null");
+            }
+            request->is_captured = captures;
+        }
+        // What a failed launch has not started stays added.
+        while (!added_.empty()) {
+            const auto end =
+                added_.begin() + std::min<std::ptrdiff_t>(std::ssize(added_), kt::batch::most);
+            const queued_requests batch(added_.begin(), end);
+            const auto on_stream = [&] { launch(kernels_.start, batch, &operation::outgoing); };
+            if (!gpu_) {
+                for (const auto& request : batch) progress_.start(request);
+            } else if (captures) {
+                on_stream();
+            } else {
+                progress_.expect({batch.begin(), batch.end()}, std::cref(on_stream));
+            }
+            auto& list = captures ? captured_ : started_;
+            list.insert(list.end(), batch.begin(), batch.end());
+            added_.erase(added_.begin(), end);
         }
     }
 
     void wait() {
         if (gpu_) {
+            if (!started_.empty() && is_capturing()) {
+                throw mpi_error(MPI_ERR_REQUEST, started_.front()->task().title +
+                                                     " was started before the capture, so its wait "
+                                                     "must come before it too");
+            }
             queued_requests batch;
             for (auto& request : std::exchange(started_, {})) {
                 (request->leave_to_stream() ? batch : started_).push_back(std::move(request));
             }
             awaited_.insert(awaited_.end(), batch.begin(), batch.end());
             launch(kernels_.wait, batch, &operation::incoming);
+            launch(kernels_.wait, std::span(captured_).subspan(captured_waits_),
+                   &operation::incoming);
+            captured_waits_ = captured_.size();
         } else {
             for (const auto& request : started_) progress_.wait(request->handle());
         }
@@ -167,9 +198,17 @@ public:
         refuse(added_, " was never started");
         refuse(started_, " is still in flight: wait for it first");
         refuse(awaited_, " is still in flight: synchronize the stream first");
+        for (const auto& request : captured_) progress_.require_idle(request->handle());
+        for (const auto& request : captured_) progress_.remove(request->handle());
     }
 
 private:
+    bool is_capturing() const {
+        if (!gpu_) return false;
+        const device_scope scope(gpu_->driver(), gpu_->device());
+        return gpu_->driver().is_capturing(stream_);
+    }
+
     void release_done() {
         while (!awaited_.empty() && awaited_.front()->is_done()) awaited_.pop_front();
         std::erase_if(started_, [&](const auto& request) {
@@ -180,11 +219,12 @@ private:
         });
     }
 
-    void launch(handle kernel, const queued_requests& requests,
+    void launch(handle kernel, std::span<const std::shared_ptr<QueuedRequest>> requests,
                 std::vector<kt::run> operation::*copied) const {
+        if (requests.empty()) return;
         const device_scope scope(gpu_->driver(), gpu_->device());
         for (std::size_t next = 0; next < requests.size();) {
-            kt::batch batch{};
+            kt::batch batch{.retires = !requests[next]->is_captured};
             unsigned blocks = 1;
             for (; batch.count < kt::batch::most && next < requests.size(); ++next) {
                 batch.requests[batch.count++] = requests[next]->handle();
@@ -192,6 +232,8 @@ private:
                 for (const auto& run : requests[next]->task().*copied) bytes += run.bytes;
                 blocks = std::max(blocks, blocks_for(bytes));
             }
+            batch.is_divided = blocks == 1 && kernel == kernels_.wait;
+            if (batch.is_divided) blocks = batch.count;
             std::array<void*, 1> arguments{&batch};
             gpu_->driver().launch(kernel, blocks, 1, 1, comm_threads, 1, 1, 0, stream_,
                                   arguments.data(), nullptr);
@@ -203,7 +245,10 @@ private:
     MPI_Comm comm_;
     handle stream_;
     queue_kernels kernels_;
-    queued_requests added_, started_;
+    std::deque<std::shared_ptr<QueuedRequest>> added_;
+    queued_requests started_, captured_;
+    /// How many of `captured_` have their wait.
+    std::size_t captured_waits_ = 0;
     std::deque<std::shared_ptr<QueuedRequest>> awaited_;
 };
 

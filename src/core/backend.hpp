@@ -60,6 +60,16 @@ public:
     virtual double seconds_since(const Event& earlier) const = 0;
 };
 
+/// Kernels that go to a device together, again and again. For one thread at a time.
+class KernelGraph {
+public:
+    virtual ~KernelGraph() = default;
+
+    /// Calls `function`, and queues the kernels that it launches as one. It is cheap if they differ
+    /// from the last call's only in their arguments. If `function` throws, none is queued.
+    virtual void launch(const std::function<void()>& function) = 0;
+};
+
 /// A matrix whose columns repeat, as benchmarks and the tuner use to check a large product in full.
 struct periodic_matrix {
     void* data;
@@ -122,6 +132,11 @@ public:
     virtual void with_queue(void* /*queue*/, const std::function<void()>& /*function*/) const {
         throw std::invalid_argument(name() + " has no streams or queues");
     }
+
+    /// Whether this thread's kernels go into a graph of the user's, to run any number of times.
+    virtual bool is_captured() const { return false; }
+    /// Null if the device has no graphs.
+    virtual std::unique_ptr<KernelGraph> new_graph() const { return nullptr; }
 
     /// The same device with a queue of its own, so that copies overlap kernels; null on the host.
     virtual std::unique_ptr<Backend> new_queue() const { return nullptr; }

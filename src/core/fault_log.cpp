@@ -22,9 +22,9 @@ void fault_log::remove(registration one) noexcept {
 
 void fault_log::raise() {
     const std::lock_guard lock(mutex_);
-    auto message = std::exchange(left_behind_, std::nullopt);
-    for (auto one = sources_.begin(); !message && one != sources_.end(); ++one) message = (*one)();
-    if (message) throw std::invalid_argument(*message);
+    auto fault = std::exchange(left_behind_, nullptr);
+    for (auto one = sources_.begin(); !fault && one != sources_.end(); ++one) fault = (*one)();
+    if (fault) std::rethrow_exception(fault);
 }
 
 }  // namespace sumac::detail

@@ -39,6 +39,8 @@ public:
     /// Queues it. Does not allocate or synchronize; safe from many threads.
     virtual void launch(const ir::launch_request& request) const = 0;
     virtual const std::string& source() const = 0;
+    /// In a tile.
+    virtual std::size_t elements() const = 0;
     /// Of a thread; 0 where the compiler does not tell.
     virtual int registers() const { return 0; }
     /// How much `launch_request::spill` it needs.

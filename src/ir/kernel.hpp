@@ -113,6 +113,8 @@ struct kernel {
     std::vector<buffer> buffers;
     std::vector<accumulator> accumulators;
     std::vector<phase> phases;
+    /// Whether a launch may list its tiles, so that those with no ghosts can go first.
+    bool takes_list = false;
 };
 
 /// Those of all tasks, in order.

@@ -46,13 +46,25 @@ inline addressing addressing_of(const program& p, const field& one, std::size_t 
 
 /// In a map's table, where the map is partial.
 inline constexpr std::uint32_t no_index = 0xffffffff;
+/// In a halo's tables, an index from this on names a ghost: a copy of another rank's values.
+inline constexpr std::uint32_t first_ghost = 0x80000000;
+
+/// Each ghost of a step's input is an element to itself, with one point unless the map names whole
+/// elements. So a message is one run of memory.
+inline addressing ghost_addressing(const program& p, const step& one) {
+    const auto& input = p.fields[one.reads.front()];
+    const std::size_t planes = input.planes();
+    const std::size_t points = p.maps[one.map].options.whole_elements ? input.points : 1;
+    return {1, points * planes, planes, std::size_t(input.variables), 1};
+}
 
 /// The places of addresses and sizes in the list of words that a launch is given.
 struct slot_list {
     explicit slot_list(const program& p)
         : first_map_(4 * p.fields.size()),
           first_set_(first_map_ + 3 * p.maps.size()),
-          size_(first_set_ + p.sets.size()) {}
+          first_halo_(first_set_ + p.sets.size()),
+          size_(first_halo_ + p.halos) {}
 
     static std::size_t data(int field) { return 4 * std::size_t(field); }
     /// For a gathered field, that of its indices.
@@ -63,13 +75,15 @@ struct slot_list {
     /// A u32 for each point on the map's `from` side, in the preferred layout.
     std::size_t targets(int map) const { return first_map_ + 3 * std::size_t(map); }
     /// For each point on its `to` side, likewise, where its sources begin and end in `sources`.
+    /// The interpreter has no spans, and in `sources` each ghost's target, and then `no_index`.
     std::size_t spans(int map) const { return targets(map) + 1; }
     std::size_t sources(int map) const { return targets(map) + 2; }
     std::size_t count(int set) const { return first_set_ + set; }
+    std::size_t ghosts(int halo) const { return first_halo_ + halo; }
     std::size_t size() const { return size_; }
 
 private:
-    std::size_t first_map_, first_set_, size_;
+    std::size_t first_map_, first_set_, first_halo_, size_;
 };
 
 /// A kernel reports a fault by storing its number, xor this, in the word of its message.
@@ -85,6 +99,10 @@ struct launch_request {
     word* faults;
     /// Device memory for arguments that are too many to pass.
     void* spill;
+    /// If not null, only so many tiles run, of a kernel that takes a list. It is in the device's
+    /// memory, and counts tiles from element 0, which must be `first`.
+    const std::uint32_t* listed = nullptr;
+    std::size_t listed_tiles = 0;
 };
 
 /// The messages of the faults that any step of these kinds may meet.

@@ -46,9 +46,11 @@ std::string to_text(const program& p) {
                             names(one.reads));
         for (const auto& a : one.matrices)
             text += fmt::format(" {}x{}:{}", a->rows, a->cols, a->nnz());
-        if (one.map >= 0) text += " through " + p.maps[one.map].name;
+        if (one.map >= 0)
+            text += (one.halo >= 0 ? " through the halo " : " through ") + p.maps[one.map].name;
         if (one.beta != 0) text += fmt::format(" beta={}", one.beta);
         if (one.what == step::kind::reduce) text += fmt::format(" {}", reductions.at(int(one.how)));
+        if (one.spans_ranks) text += " over all ranks";
         text += one.body ? fmt::format(" {}\n{}", one.name, to_text(*one.body)) : "\n";
     }
     return text;

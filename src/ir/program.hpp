@@ -73,7 +73,11 @@ struct step {
     std::vector<std::shared_ptr<const csr_matrix>> matrices;
     double beta = 0;
     int map = -1;
+    /// Its place among the steps through halos, if it is one.
+    int halo = -1;
     reduction how = reduction::sum;
+    /// Whether a reduction's result in "global" takes in those of the other ranks.
+    bool spans_ranks = false;
     std::shared_ptr<const std::string> source;
     /// How many of the libraries the source sees.
     std::size_t libraries = 0;
@@ -93,6 +97,8 @@ struct program {
     int partials_set = -1;
     std::vector<field> fields;
     std::vector<index_map> maps;
+    /// How many steps go through a halo.
+    int halos = 0;
     std::vector<std::string> scalars;
     std::vector<std::shared_ptr<const std::string>> libraries;
     std::vector<step> steps;

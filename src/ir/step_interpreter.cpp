@@ -17,6 +17,12 @@ public:
           at_(addressing_of(p, shape, run)),
           data_(slots[slot_list::data(index)]),
           ld_(slots[slot_list::ld(index)]) {}
+    /// The ghosts of a step's input.
+    field_view(const program& p, const step& one, const word* slots)
+        : shape(p.fields[one.reads.front()]),
+          at_(ghost_addressing(p, one)),
+          data_(slots[slot_list(p).ghosts(one.halo)]),
+          ld_(0) {}
 
     double get(std::size_t element, std::size_t row, std::size_t v) const {
         const auto i = place(element, row, v);
@@ -143,6 +149,10 @@ public:
                 const auto index =
                     targets[table.start_of(e) + table.offset_of(0, whole ? 0 : point, 0)];
                 if (index == no_index) return;
+                if (step_.halo >= 0 && index >= first_ghost) {
+                    if (gathers) near.set(e, row, v, ghost(index - first_ghost, row, v));
+                    return;
+                }
                 const std::size_t other = index / map.to.points;
                 const auto other_row = row / near.shape.points * far.shape.points +
                                        (whole ? point : index % map.to.points);
@@ -153,6 +163,7 @@ public:
                             far.get(other, other_row, v) + near.get(e, row, v));
             });
         }
+        if (adds && step_.halo >= 0) add_ghosts();
     }
 
     void reduce() const {
@@ -181,6 +192,28 @@ public:
 
 private:
     field_view view(int index) const { return {p_, index, run_, request_.slots}; }
+
+    /// What a ghost has for a row of the output.
+    double ghost(std::size_t number, int row, int v) const {
+        const field_view ghosts(p_, step_, request_.slots);
+        const int points = output_.shape.points;
+        const int point = p_.maps[step_.map].options.whole_elements ? row % points : 0;
+        return ghosts.get(number, row / points * ghosts.shape.points + point, v);
+    }
+
+    void add_ghosts() const {
+        const auto& map = p_.maps[step_.map];
+        const auto* targets = reinterpret_cast<const std::uint32_t*>(
+            request_.slots[slot_list(p_).sources(step_.map)]);
+        for (std::size_t i = 0; targets[i] != no_index; ++i) {
+            const std::size_t e = targets[i] / map.to.points;
+            if (e < request_.first || e >= request_.last) continue;
+            output_.each_value([&](int row, int v) {
+                if (std::cmp_equal(row % map.to.points, targets[i] % map.to.points))
+                    output_.set(e, row, v, output_.get(e, row, v) + ghost(i, row, v));
+            });
+        }
+    }
 
     void report(std::size_t message, std::int64_t number) const {
         request_.faults[message] = static_cast<word>(number) ^ fault_mark;

@@ -194,4 +194,5 @@ typedef struct {
     const block_kernel* blocks;
     char* scratch;
     long first, last;
+    const unsigned* listed;
 } launch;

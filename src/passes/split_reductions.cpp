@@ -19,6 +19,7 @@ ir::program split_reductions(ir::program p, const device_profile& device) {
             p.fields.push_back(std::move(parts));
             steps.push_back(step);
             steps.back().writes = {index};
+            steps.back().spans_ranks = false;
             step.reads = {index};
         }
         steps.push_back(std::move(step));

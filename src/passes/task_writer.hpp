@@ -107,6 +107,10 @@ private:
                                               int points);
     location map_table(const ir::step& step, std::size_t slot, int points, int planes_each);
     ir::value map_index(const ir::step& step);
+    /// What an index names in a step's input, of `points` points, or among its ghosts. Nothing is
+    /// read unless `mask` holds. The values go to `copy` too, if that is not null.
+    planes mapped_planes(const ir::step& step, ir::value index, int points, ir::value mask,
+                         const location* copy = nullptr);
     /// A list for each field that it writes.
     std::vector<planes> results_of(const ir::step& step, std::span<const flow_use> uses);
     void pointwise(const flow_node& node, const ir::step& step);

@@ -48,30 +48,55 @@ std::pair<value, value> task_writer::target_of(value index, const ir::index_map&
     return {digit(index, points, 0), code_.convert(type::i32, digit(index, 1, points))};
 }
 
+task_writer::planes task_writer::mapped_planes(const ir::step& step, value index, int points,
+                                               value mask, const location* copy) {
+    const auto read_from = [&](const location& from, value place, int points_each, value wanted) {
+        const auto start = code_.mark();
+        const auto [element, point] = target_of(code_.select(wanted, place, integer(0, type::u32)),
+                                                p_.maps[step.map], points_each);
+        planes values(from.shape->planes());
+        const int variables = from.shape->variables;
+        for (int i = 0; i < from.shape->planes(); ++i)
+            values[i] = read(
+                from, offset_from(from, point_offset(from, point), i / variables, i % variables),
+                element);
+        if (copy != nullptr) write_planes(*copy, values, wanted);
+        // The set that it reads may be empty.
+        code_.guard(start, wanted);
+        return values;
+    };
+    const auto input = in_memory(step.reads.front());
+    if (step.halo < 0) return read_from(input, index, points, mask);
+
+    frame_.kernel.takes_list = true;
+    const auto at = ir::ghost_addressing(p_, step);
+    const location ghosts{
+        frame_.global_buffer("the ghosts of " + input.shape->name,
+                             ir::slot_list(p_).ghosts(step.halo), input.shape->element, at),
+        at, input.shape};
+    const auto first_ghost = integer(ir::first_ghost, type::u32);
+    const auto is_own = code_.binary(op::less, index, first_ghost);
+    auto values = read_from(input, index, points, is_own);
+    const auto others = read_from(ghosts, code_.binary(op::subtract, index, first_ghost), 1,
+                                  code_.both(mask, code_.opposite(is_own)));
+    for (std::size_t i = 0; i < values.size(); ++i)
+        values[i] = code_.select(is_own, values[i], others[i]);
+    return values;
+}
+
 void task_writer::gather(const flow_node& node, const ir::step& step) {
     const auto& map = p_.maps[step.map];
-    const auto input = in_memory(step.reads.front());
     const auto index = map_index(step);
     const auto is_there =
         map.options.partial ? code_.opposite(code_.binary(op::equal, index, integer(-1, type::u32)))
                             : code_.truth(true);
-    const auto start = code_.mark();
-    const auto [element, point] =
-        target_of(code_.select(is_there, index, integer(0, type::u32)), map, map.to.points);
-    planes values(input.shape->planes());
-    const int variables = input.shape->variables;
-    for (int i = 0; i < input.shape->planes(); ++i)
-        values[i] = read(
-            input, offset_from(input, point_offset(input, point), i / variables, i % variables),
-            element);
     // Values and zeros go to scratch apart, so that a GPU can copy the values without waiting.
     const int result = node.results.front();
     const bool is_staged = frame_.flow.values[result].in_scratch;
-    if (is_staged && frame_.steps.facts.device.has_threads)
-        write_planes(in_scratch(result), values, is_there);
-    // The set that it reads may be empty.
-    code_.guard(start, is_there);
-    const auto zero = integer(0, input.shape->element);
+    std::optional<location> copy;
+    if (is_staged && frame_.steps.facts.device.has_threads) copy = in_scratch(result);
+    auto values = mapped_planes(step, index, map.to.points, is_there, copy ? &*copy : nullptr);
+    const auto zero = integer(0, p_.fields[step.output()].element);
     for (auto& one : values) one = code_.select(is_there, one, zero);
     if (!frame_.steps.facts.device.has_threads) return produce(result, std::move(values));
     if (is_staged && map.options.partial)
@@ -99,7 +124,7 @@ void task_writer::scatter(const flow_node& node, const ir::step& step) {
 task_writer::planes task_writer::scatter_add(const ir::step& step) {
     const auto& map = p_.maps[step.map];
     const ir::slot_list slots(p_);
-    const auto input = in_memory(step.reads.front());
+    const auto& input = p_.fields[step.reads.front()];
     const auto spans = map_table(step, slots.spans(step.map), map.to.points, 2);
     const ir::addressing list{1, 1};
     const location sources{frame_.global_buffer("the sources of " + map.name,
@@ -108,18 +133,12 @@ task_writer::planes task_writer::scatter_add(const ir::step& step) {
     const auto own = times(item_, map.to.points == 1 ? 0 : spans.at.point);
     const auto begin = read(spans, own);
     const auto end = read(spans, offset_from(spans, own, 0, 1));
-    const int variables = input.shape->variables;
-    return fold(begin, end, integer(0, input.shape->element), input.shape->planes(),
-                [&](value j, planes sums) {
-                    const auto [element, point] =
-                        target_of(read(sources, integer(0), j), map, map.from.points);
-                    for (int i = 0; i < input.shape->planes(); ++i) {
-                        const auto offset = offset_from(input, point_offset(input, point),
-                                                        i / variables, i % variables);
-                        sums[i] = plus(sums[i], read(input, offset, element));
-                    }
-                    return sums;
-                });
+    return fold(begin, end, integer(0, input.element), input.planes(), [&](value j, planes sums) {
+        const auto values =
+            mapped_planes(step, read(sources, integer(0), j), map.from.points, code_.truth(true));
+        for (int i = 0; i < input.planes(); ++i) sums[i] = plus(sums[i], values[i]);
+        return sums;
+    });
 }
 
 task_writer::planes task_writer::reduce_points(const flow_node& node, const ir::step& step) {

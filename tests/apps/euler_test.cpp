@@ -56,6 +56,7 @@ TEST_F(EulerTest, GivesOneSolutionOnAnyRanksFusedOrSeparate) {
     const auto expected = solution("--device omp", 1);
     ASSERT_GT(expected.size(), 5 * 45 * 45 * 6);
     for (const auto& [options, ranks] : {std::pair("--device omp", 2),
+                                         {"--device omp", 3},
                                          {"--device omp", 4},
                                          {"--no-fusion", 1},
                                          {"--device omp --no-fusion", 2}}) {
@@ -63,6 +64,13 @@ TEST_F(EulerTest, GivesOneSolutionOnAnyRanksFusedOrSeparate) {
                     testing::Pointwise(testing::DoubleNear(1e-12), expected))
             << options << " on " << ranks;
     }
+}
+
+TEST_F(EulerTest, DividesAllThreeAxesAndLetsARankHaveNoElement) {
+    const std::string options = "--device omp --order 2 --elements 2 --depth 2";
+    const double expected = report(options)["l2_error"];
+    for (const int ranks : {3, 8})
+        EXPECT_NEAR(report(options, ranks)["l2_error"], expected, 1e-12) << ranks;
 }
 
 TEST_F(EulerTest, ReplacesOnlyAnEarlierSolution) {

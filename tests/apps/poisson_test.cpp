@@ -67,6 +67,24 @@ TEST_F(PoissonTest, RepeatsBitForBitOnAnyNumberOfThreads) {
     EXPECT_EQ(results("--threads 1"), results("--threads 3"));
 }
 
+TEST_F(PoissonTest, GivesOneSolutionOnAnyRanks) {
+    if (std::string_view(SUMAC_TEST_MPIEXEC).empty()) GTEST_SKIP() << "MPI was not found";
+    // Of three ranks with two elements a side, one has none.
+    for (const auto& [options, ranks] : {std::pair("--threads 1 --problem 5 --elements 7", 2),
+                                         {"--threads 1 --problem 5 --elements 2", 3},
+                                         {"--device reference --problem 3 --elements 3", 4},
+                                         {"--device reference --problem 1 --elements 3", 8}}) {
+        const auto all = std::string("--order 2 ") + options;
+        const auto result = run_program(folder, "sumac-poisson", "--json " + all,
+                                        SUMAC_TEST_MPIEXEC " " + std::to_string(ranks));
+        ASSERT_EQ(result.status, 0) << result.err;
+        const auto together = nlohmann::json::parse(result.out), alone = report(all);
+        EXPECT_EQ(together["ranks"], ranks);
+        EXPECT_EQ(together["dofs"], alone["dofs"]);
+        EXPECT_NEAR(together["l2_error"], alone["l2_error"], 1e-12) << options;
+    }
+}
+
 TEST_F(PoissonTest, StopsEarlyAndCountsItsUnknowns) {
     const auto early = report("--device reference --order 2 --elements 3 --iterations 7");
     EXPECT_EQ(early["iterations"], 7);

@@ -20,7 +20,7 @@ endfunction()
 
 add_executable(sumac_mpi_tests
     ranks.cpp drequest_test.cpp collectives_test.cpp failures_test.cpp halo_test.cpp queue_test.cpp
-    replaced_calls_test.cpp)
+    replaced_calls_test.cpp chain_test.cpp)
 target_compile_options(sumac_mpi_tests PRIVATE -O0)
 target_link_libraries(sumac_mpi_tests PRIVATE Sumac::mpi GTest::gtest ${CMAKE_DL_LIBS})
 
@@ -46,7 +46,7 @@ add_dependencies(sumac_mpi_tests cuda_on_cpu sumac_mpi_cleanup sumac_mpi_unfinis
 set(emulated ENVIRONMENT "LD_LIBRARY_PATH=${emulation}:$ENV{LD_LIBRARY_PATH}")
 add_mpi_test(mpi.2 2 sumac_mpi_tests)
 add_mpi_test(mpi.4 4 sumac_mpi_tests --gtest_filter=-*/opencl)
-add_mpi_test(mpi.emulated.2 2 sumac_mpi_tests --gtest_filter=-*/cpu_host:*/opencl ${emulated})
+add_mpi_test(mpi.emulated.2 2 sumac_mpi_tests --gtest_filter=-*/cpu_host:*/opencl:Chain* ${emulated})
 add_mpi_test(mpi.emulated.4 4 sumac_mpi_tests --gtest_filter=*/kernel_device:*/device ${emulated})
 add_mpi_test(mpi.emulated.aware 2 sumac_mpi_tests --gtest_filter=*/kernel_async:*/async ${emulated}
              SUMAC_MPI_GPU_AWARE=1)

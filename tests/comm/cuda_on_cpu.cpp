@@ -126,6 +126,10 @@ std::mutex state_mutex;
 std::map<const char*, allocation, std::greater<>> allocations;
 std::map<void*, std::shared_future<void>> last_launch;  // by stream
 char context;
+/// The launches of the one stream that may be captured, and of the last graph.
+void* captured_stream = nullptr;
+std::vector<std::function<void()>> captured_launches;
+std::atomic<bool> launches_fail = false;
 
 int note(void* pointer, std::size_t bytes, memory_type type) {
     const std::lock_guard lock(state_mutex);
@@ -213,15 +217,17 @@ void run_script_as_kernel(sumac::test::script* all, int part, int parts) {
               [=] { run_script(*all, part, parts, part == 0 && this_thread == 0); });
 }
 
+void make_launches_fail(bool fail) { launches_fail = fail; }
+
 // clang-format off
 SUCCEEDS(cuInit) SUCCEEDS(cuCtxPushCurrent_v2) SUCCEEDS(cuCtxPopCurrent_v2)
 SUCCEEDS(cuStreamDestroy_v2) SUCCEEDS(cuStreamWaitEvent) SUCCEEDS(cuEventCreate)
 SUCCEEDS(cuEventDestroy_v2) SUCCEEDS(cuEventQuery) SUCCEEDS(cuEventSynchronize)
-SUCCEEDS(cuModuleUnload) SUCCEEDS(nvrtcCompileProgram)
+SUCCEEDS(cuThreadExchangeStreamCaptureMode) SUCCEEDS(cuModuleUnload) SUCCEEDS(nvrtcCompileProgram)
 UNSUPPORTED(cuCtxSynchronize) UNSUPPORTED(cuEventElapsedTime) UNSUPPORTED(cuMemcpy2DAsync_v2)
 UNSUPPORTED(cuFuncGetAttribute)
 UNSUPPORTED(cuOccupancyMaxActiveBlocksPerMultiprocessor) UNSUPPORTED(cuFuncSetAttribute) UNSUPPORTED(cuMemcpyPeerAsync)
-UNSUPPORTED(cuGetErrorString) UNSUPPORTED(nvrtcGetProgramLogSize) UNSUPPORTED(nvrtcGetProgramLog)
+UNSUPPORTED(nvrtcGetProgramLogSize) UNSUPPORTED(nvrtcGetProgramLog)
 
 int cuDeviceGetCount(int* count) { return give(count, 1); }
 int cuDriverGetVersion(int* version) { return give(version, 13000); }
@@ -242,9 +248,14 @@ int cuMemFreeHost(void* pointer) { return release(pointer); }
 int cuMemFreeAsync(void* pointer, void* stream) { return drain(stream), release(pointer); }
 int cuMemHostRegister_v2(void* pointer, std::size_t bytes) { return note(pointer, bytes, pinned); }
 int cuMemHostGetDevicePointer_v2(void** to, void* pointer) { return give(to, pointer); }
+int cuStreamBeginCapture_v2(void* stream) { return captured_launches.clear(), give(&captured_stream, stream); }
+int cuStreamIsCapturing(void* stream, int* status) { return give(status, stream && stream == captured_stream); }
+int cuStreamEndCapture() { return give(&captured_stream, nullptr); }
+SUCCEEDS(cuGraphInstantiateWithFlags) SUCCEEDS(cuGraphDestroy) SUCCEEDS(cuGraphExecDestroy)
 int cuStreamSynchronize(void* stream) { return drain(stream); }
 int cuEventRecord(void* /*event*/, void* stream) { return drain(stream); }
 
+int cuGetErrorString(int /*status*/, const char** text) { return give(text, "refused"); }
 const char* nvrtcGetErrorString() { return "unsupported"; }
 int nvrtcVersion(int* major, int* minor) { return give(major, 13), give(minor, 0); }
 int nvrtcGetNumSupportedArchs(int* count) { return give(count, 1); }
@@ -296,11 +307,17 @@ int cuModuleGetFunction(const emulated_function** function, std::uintptr_t word_
 
 int cuLaunchKernel(const emulated_function* function, unsigned blocks, unsigned, unsigned, unsigned,
                    unsigned, unsigned, unsigned, void* stream, void** arguments) {
-    return enqueue(stream, std::launch::async,
-                   [blocks, kernel = bind_kernel(*function, arguments)] {
-                       for (unsigned block = 0; block < blocks; ++block)
-                           run_block(block, blocks, THREADS, kernel);
-                   });
+    if (launches_fail) return 719;
+    const auto grid = [blocks, kernel = bind_kernel(*function, arguments)] {
+        for (unsigned block = 0; block < blocks; ++block) run_block(block, blocks, THREADS, kernel);
+    };
+    if (stream && stream == captured_stream) return captured_launches.emplace_back(grid), 0;
+    return enqueue(stream, std::launch::async, grid);
+}
+
+int cuGraphLaunch(void* /*graph*/, void* stream) {
+    for (const auto& grid : captured_launches) enqueue(stream, std::launch::async, grid);
+    return 0;
 }
 
 }  // extern "C"

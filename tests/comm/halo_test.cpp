@@ -14,19 +14,6 @@ namespace {
 using HaloTest = OnRanks;
 using index_list = std::vector<std::size_t>;
 
-template <typename Error, typename Function>
-testing::AssertionResult throws_with(const std::string& words, const Function& function) {
-    try {
-        function();
-    } catch (const Error& error) {
-        if (std::string(error.what()).find(words) != std::string::npos) {
-            return testing::AssertionSuccess();
-        }
-        return testing::AssertionFailure() << error.what();
-    }
-    return testing::AssertionFailure() << "nothing was thrown";
-}
-
 TEST_P(HaloTest, FillsTheGhostsOfAPeriodicLineInPlace) {
     // With two ranks both neighbours are the same.
     halo_exchange<double> halo(exec, comm, {{left, 0, {1}}, {right, 1, {2}}},
@@ -72,6 +59,37 @@ TEST_P(HaloTest, PermutesAmongAllRanksAndItselfForRoundsWithoutWaiting) {
     EXPECT_TRUE(one.to_vector() == all[rank]);
 }
 
+TEST_P(HaloTest, MovesMoreMessagesThanThereAreDeviceRequests) {
+    if (GetParam() != "host" && GetParam() != "device")
+        GTEST_SKIP() << "two kinds of memory will do";
+    constexpr int messages = 40000;
+    std::vector<halo_message> sends, receives;
+    for (std::size_t i = 0; i < messages; ++i) {
+        sends.push_back({right, static_cast<int>(i), {i}});
+        receives.push_back({left, static_cast<int>(messages - 1 - i), {i}});
+    }
+    halo_exchange<int> halo(exec, comm, sends, receives);
+    auto data = make(pattern(messages, rank));
+    halo.start(data);
+    halo.finish(data);
+    const auto theirs = pattern(messages, left);
+    EXPECT_TRUE(data.to_vector() == values(theirs.rbegin(), theirs.rend()));
+}
+
+TEST_P(HaloTest, NamesTheMessageOfALaunchThatFails) {
+    if (GetParam() != "device" || has_real_gpu)
+        GTEST_SKIP() << "only the stand-in fails on request";
+    halo_exchange<int> halo(exec, comm, {{right, 7, {0}}}, {{left, 7, {1}}});
+    auto data = make({rank, -1});
+    make_launches_fail(true);
+    EXPECT_TRUE(throws_with<std::runtime_error>("with tag 7 did not start: cuLaunchKernel",
+                                                [&] { halo.start(data); }));
+    make_launches_fail(false);
+    halo.start(data);
+    halo.finish(data);
+    EXPECT_EQ(data.to_vector(), (values{rank, left}));
+}
+
 TEST_P(HaloTest, KeepsInOrderWithArraysOnAnotherStream) {
     if (GetParam() != "device") GTEST_SKIP() << "one kind of GPU memory will do";
     const cuda_stream other_stream(0, true);
@@ -106,9 +124,10 @@ TEST_P(HaloTest, RefusesListsThatDoNotAgreeOnEveryRank) {
             halo_exchange<int>(exec, comm, rank == 0 ? sends : none, rank == 1 ? receives : none);
         });
     };
-    EXPECT_TRUE(refuses("rank 1 expects 8 bytes with tag 4 from rank 0, which sends 4 bytes",
-                        {{1, 4, {0}}}, {{0, 4, {0, 1}}}));
-    EXPECT_TRUE(refuses("rank 1 expects nothing from rank 0", {{1, 0, {0}}}, {}));
+    EXPECT_TRUE(refuses("rank 1 expects 8 bytes from rank 0 with tag 4, which sends 4 bytes",
+                        {{1, 3, {0}}, {1, 4, {0}}}, {{0, 4, {0, 1}}, {0, 3, {0}}}));
+    EXPECT_TRUE(refuses("rank 1 expects nothing from rank 0 with tag 2", {{1, 2, {0}}, {1, 5, {0}}},
+                        {{0, 5, {0}}}));
     EXPECT_TRUE(refuses("which sends nothing", {}, {{0, 0, {0}}}));
     EXPECT_TRUE(refuses("rank 0 names rank 99", {{99, 0, {0}}}, {}));
 }

@@ -62,6 +62,53 @@ TEST_P(QueueTest, PassesDataRoundTheRingInStreamOrder) {
     }
 }
 
+TEST_P(QueueTest, ReplaysWhatWasCaptured) {
+    if (GetParam() != "device") GTEST_SKIP() << "one kind of GPU memory will do";
+    const auto call = [](const char* name, auto... arguments) {
+        return reinterpret_cast<int (*)(decltype(arguments)...)>(driver_function(name))(
+            arguments...);
+    };
+    for (const int length : {1, 900001}) {  // the longer needs new pinned memory
+        auto one = make(pattern(length, rank)), other = make(values(length));
+        void *graph = nullptr, *replay = nullptr;
+        synchronize();
+        ASSERT_EQ(call("cuStreamBeginCapture_v2", stream.get(), 0), 0);
+        for (int hop = 0; hop < 2; ++hop, one.swap(other)) {
+            enqueue_receive(other, 0);
+            enqueue_send(one, 0);
+            EXPECT_EQ(MPIX_Enqueue_start(queue), MPI_SUCCESS);
+            EXPECT_EQ(MPIX_Enqueue_wait(queue), MPI_SUCCESS);
+        }
+        ASSERT_EQ(call("cuStreamEndCapture", stream.get(), &graph), 0);
+        ASSERT_EQ(call("cuGraphInstantiateWithFlags", &replay, graph, 0ULL), 0);
+        for (int round = 1; round < 3; ++round) {
+            assign(one, pattern(length, rank, round));
+            EXPECT_EQ(call("cuGraphLaunch", replay, stream.get()), 0);
+            synchronize();
+            EXPECT_TRUE(other.to_vector() == pattern(length, left, round));
+            EXPECT_TRUE(one.to_vector() == pattern(length, (left + size - 1) % size, round));
+        }
+        EXPECT_EQ(call("cuGraphExecDestroy", replay) + call("cuGraphDestroy", graph), 0);
+    }
+}
+
+TEST_P(QueueTest, NamesTheMessageOfALaunchThatFailsAndCanStartItAgain) {
+    if (GetParam() != "device" || has_real_gpu)
+        GTEST_SKIP() << "only the stand-in fails on request";
+    auto out = make({rank}), in = make({-1});
+    enqueue_receive(in, 6);
+    enqueue_send(out, 6);
+    const captured_errors errors;
+    make_launches_fail(true);
+    EXPECT_EQ(MPIX_Enqueue_start(queue), MPI_ERR_OTHER);
+    make_launches_fail(false);
+    EXPECT_TRUE(errors.contains("with tag 6 did not start"));
+    EXPECT_EQ(MPIX_Enqueue_start(queue), MPI_SUCCESS);
+    EXPECT_EQ(MPIX_Enqueue_wait(queue), MPI_SUCCESS);
+    synchronize();
+    EXPECT_EQ(in.to_vector(), values{left});
+}
+
 TEST_P(QueueTest, StartsManyOperationsInOrder) {
     constexpr int messages = 40;
     std::vector<array<int>> out(messages), in(messages);

@@ -39,6 +39,10 @@ values pattern(std::size_t count, int rank, int round) {
     return result;
 }
 
+void* driver_function(const char* name) {
+    return dlsym(dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD), name);
+}
+
 testing::AssertionResult captured_errors::contains(const std::string& words) const {
     const auto text = testing::internal::GetCapturedStderr();
     if (text.find(words) != std::string::npos) return testing::AssertionSuccess();
@@ -68,7 +72,7 @@ void OnRanks::SetUp() {
 #endif
     try {
         if (has_gpu || in_kernel) stream = {0, true}, script_stream_ = {0, true};
-        if (memory == "opencl" || memory == "hip" || memory == "host") {
+        if (memory == "reference" || memory == "opencl" || memory == "hip" || memory == "host") {
             exec = make_executor(memory == "host" ? "omp" : memory);
         } else {
             exec = on_gpu(memory, stream);

@@ -21,6 +21,26 @@ using values = std::vector<int>;
 /// `count` values that differ for each rank and round.
 values pattern(std::size_t count, int rank, int round = 0);
 
+template <typename Error, typename Function>
+testing::AssertionResult throws_with(const std::string& words, const Function& function) {
+    try {
+        function();
+    } catch (const Error& error) {
+        if (std::string(error.what()).find(words) != std::string::npos) {
+            return testing::AssertionSuccess();
+        }
+        return testing::AssertionFailure() << error.what();
+    }
+    return testing::AssertionFailure() << "nothing was thrown";
+}
+
+/// A function of the CUDA driver or of its stand-in, once an executor has loaded that.
+void* driver_function(const char* name);
+
+inline void make_launches_fail(bool fail) {
+    reinterpret_cast<void (*)(bool)>(driver_function("make_launches_fail"))(fail);
+}
+
 /// The standard error stream, from construction until `contains`.
 class captured_errors {
 public:

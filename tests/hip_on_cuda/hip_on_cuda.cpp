@@ -34,6 +34,19 @@ hiprtcResult forward(nvrtcResult (*function)(Parameters...), Arguments... argume
     return static_cast<hiprtcResult>(function((Parameters)arguments...));
 }
 
+CUDA_KERNEL_NODE_PARAMS for_cuda(const hipKernelNodeParams& given) {
+    return {static_cast<CUfunction>(given.func),
+            given.gridDim.x,
+            given.gridDim.y,
+            given.gridDim.z,
+            given.blockDim.x,
+            given.blockDim.y,
+            given.blockDim.z,
+            given.sharedMemBytes,
+            given.kernelParams,
+            given.extra};
+}
+
 int attribute(CUdevice_attribute name) {
     int value = 0;
     return forward(cuDeviceGetAttribute, &value, name, 0) == hipSuccess ? value : -1;
@@ -151,6 +164,37 @@ hipError_t hipStreamAddCallback(hipStream_t stream, hipStreamCallback_t callback
                                 unsigned flags) {
     return forward(cuStreamAddCallback, stream, reinterpret_cast<void*>(callback), data, flags);
 }
+
+hipError_t hipStreamIsCapturing(hipStream_t stream, hipStreamCaptureStatus* status) {
+    return forward(cuStreamIsCapturing, stream, status);
+}
+hipError_t hipThreadExchangeStreamCaptureMode(hipStreamCaptureMode* mode) {
+    return forward(cuThreadExchangeStreamCaptureMode, mode);
+}
+
+hipError_t hipGraphCreate(hipGraph_t* graph, unsigned flags) {
+    return forward(cuGraphCreate, graph, flags);
+}
+hipError_t hipGraphDestroy(hipGraph_t graph) { return forward(cuGraphDestroy, graph); }
+hipError_t hipGraphAddKernelNode(hipGraphNode_t* node, hipGraph_t graph,
+                                 const hipGraphNode_t* before, size_t count,
+                                 const hipKernelNodeParams* given) {
+    const auto kernel = for_cuda(*given);
+    return forward(cuGraphAddKernelNode, node, graph, before, count, &kernel);
+}
+hipError_t hipGraphInstantiateWithFlags(hipGraphExec_t* made, hipGraph_t graph,
+                                        unsigned long long flags) {
+    return forward(cuGraphInstantiateWithFlags, made, graph, flags);
+}
+hipError_t hipGraphExecKernelNodeSetParams(hipGraphExec_t graph, hipGraphNode_t node,
+                                           const hipKernelNodeParams* given) {
+    const auto kernel = for_cuda(*given);
+    return forward(cuGraphExecKernelNodeSetParams, graph, node, &kernel);
+}
+hipError_t hipGraphLaunch(hipGraphExec_t graph, hipStream_t stream) {
+    return forward(cuGraphLaunch, graph, stream);
+}
+hipError_t hipGraphExecDestroy(hipGraphExec_t graph) { return forward(cuGraphExecDestroy, graph); }
 
 hipError_t hipEventCreateWithFlags(hipEvent_t* event, unsigned flags) {
     return forward(cuEventCreate, event, flags);

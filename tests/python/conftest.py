@@ -1,3 +1,10 @@
+import importlib.util
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -18,6 +25,23 @@ def device(request):
     if request.param not in sumac.devices():
         pytest.skip(f"there is no {request.param}")
     return request.param
+
+
+@pytest.fixture
+def mpiexec():
+    """Runs a command on some ranks."""
+    if not (shutil.which("mpiexec") and importlib.util.find_spec("mpi4py")):
+        pytest.skip("there is no mpiexec, or no mpi4py")
+    if not importlib.util.find_spec("sumac._mpi"):
+        pytest.skip("Sumac was built with no MPI")
+    settings = (Path(__file__).parents[2] / "cmake/mpi_test_environment.cmake").read_text()
+    environment = os.environ | dict(re.findall(r"(\w+)=([\w:]+)", settings))
+
+    def run(ranks, *command):
+        words = ["mpiexec", "-n", str(ranks), *map(str, command)]
+        return subprocess.run(words, env=environment, capture_output=True, text=True, timeout=600)
+
+    return run
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ void bind_chain_array(nanobind::module_& module);
 void bind_chain_operator(nanobind::module_& module);
 void bind_chain_steps(nanobind::module_& module);
 void bind_emit(nanobind::module_& module);
+void bind_halo(nanobind::module_& module);
 void bind_matrix(nanobind::module_& module);
 void bind_operand(nanobind::module_& module);
 void bind_operator(nanobind::module_& module);

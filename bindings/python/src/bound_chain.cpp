@@ -22,11 +22,12 @@ std::unique_ptr<array_binding<T>> array_binding<T>::create(const ChainOperator<T
                                                            const chain<T>& steps,
                                                            chain_operands operands,
                                                            const std::vector<set_size>& sizes,
-                                                           const std::vector<map_indices>& maps) {
+                                                           const std::vector<map_indices>& maps,
+                                                           const communicator& ranks) {
     const auto& backend = detail::backend_of(*op.get_executor());
     auto bound = [&] {
         const without_gil released;
-        return op.bind(sizes, operands.arguments<T>(backend, nullptr), maps);
+        return op.bind(sizes, operands.arguments<T>(backend, nullptr), maps, ranks);
     }();
     std::shared_ptr<family> shared(new family{steps, op.get_executor(), *operands.where()});
     return std::unique_ptr<array_binding>(
@@ -62,16 +63,55 @@ void array_binding<T>::launch(const std::vector<T>& scalars, nanobind::handle cu
     bound_.launch(scalars, options);
 }
 
+template <typename T>
+array_binding<T>::graph::graph(const std::vector<const array_binding*>& launches) {
+    std::vector<bound_chain<T>> bound;
+    for (const auto* one : launches) {
+        bound.push_back(one->bound_);
+        turns_.emplace(one->family_, &one->family_->launching);
+    }
+    graph_.emplace(bound);
+    exec_ = launches.front()->family_->exec;
+    where_ = launches.front()->family_->where;
+}
+
+template <typename T>
+array_binding<T>::graph::~graph() {
+    const without_gil released;
+    wait_for_all_streams(detail::backend_of(*exec_));
+    graph_.reset();
+}
+
+template <typename T>
+void array_binding<T>::graph::launch(const std::vector<T>& scalars,
+                                     nanobind::handle current_stream) const {
+    require_not_lost(detail::backend_of(*exec_));
+    std::optional<void*> stream;
+    if (!where_.is_host()) stream = reinterpret_cast<void*>(stream_for(where_, current_stream));
+
+    const without_gil released;
+    std::vector<std::unique_lock<std::mutex>> locks;
+    locks.reserve(turns_.size());
+    for (const auto& turn : turns_) locks.emplace_back(*turn);
+    graph_->launch(scalars, stream);
+}
+
 template class array_binding<float>;
 template class array_binding<double>;
 
 namespace {
 
 template <typename T>
-void add_binding_class(nanobind::module_& module, const char* name) {
+void add_binding_class(nanobind::module_& module, const char* name, const char* graph_name) {
     using nanobind::arg;
+    using graph = typename array_binding<T>::graph;
+    unpicklable_class<graph>(module, graph_name).def("launch", &graph::launch);
     unpicklable_class<array_binding<T>>(module, name)
         .def_prop_ro("allocated_bytes", &array_binding<T>::allocated_bytes)
+        .def_static("graph_of",
+                    [](const std::vector<const array_binding<T>*>& launches) {
+                        return std::make_unique<graph>(launches);
+                    })
         .def("replace", &array_binding<T>::replace)
         .def("launch", &array_binding<T>::launch, arg(), arg(), arg().none(), arg(), arg(),
              arg().none());
@@ -81,6 +121,6 @@ void add_binding_class(nanobind::module_& module, const char* name) {
 }  // namespace sumac::python
 
 void bind_bound_chain(nanobind::module_& module) {
-    sumac::python::add_binding_class<float>(module, "BoundChain32");
-    sumac::python::add_binding_class<double>(module, "BoundChain64");
+    sumac::python::add_binding_class<float>(module, "BoundChain32", "ChainGraph32");
+    sumac::python::add_binding_class<double>(module, "BoundChain64", "ChainGraph64");
 }

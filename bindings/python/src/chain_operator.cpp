@@ -48,15 +48,16 @@ private:
 
 /// For the int32 or int64 that Python has made sure of. A map that no step uses has no points.
 map_indices indices_for(const detail::ir::program& p, const std::string& name,
-                        const index_array& given) {
+                        const index_array& given, std::span<const std::int32_t> ranks) {
     const int points = p.maps.at(detail::find_map(p, name)).from.points;
     if (given.ndim() == 2 && points > 0 && std::cmp_not_equal(given.shape(1), points)) {
         detail::refuse("the map '{}' has the shape ({}, {}), but must be flat or (elements, {})",
                        name, given.shape(0), given.shape(1), points);
     }
     if (given.itemsize() == sizeof(std::int32_t))
-        return {name, std::span(static_cast<const std::int32_t*>(given.data()), given.size())};
-    return {name, std::span(static_cast<const std::int64_t*>(given.data()), given.size())};
+        return {name, std::span(static_cast<const std::int32_t*>(given.data()), given.size()),
+                ranks};
+    return {name, std::span(static_cast<const std::int64_t*>(given.data()), given.size()), ranks};
 }
 
 /// As `_drawing.Kernel`.
@@ -138,16 +139,21 @@ public:
         launch_on(backend, stream, wait, [&] { op.apply(elements, arguments); });
     }
 
-    std::unique_ptr<array_binding<T>> bind(const named<std::size_t>& counts, const nb::dict& arrays,
-                                           const named<index_array>& indices) {
+    std::unique_ptr<array_binding<T>> bind(
+        const named<std::size_t>& counts, const nb::dict& arrays,
+        const named<std::pair<index_array, index_array>>& indices, const communicator& ranks) {
         std::vector<set_size> sizes;
         for (const auto& [name, elements] : counts) sizes.push_back({name, elements});
         std::vector<map_indices> maps;
-        for (const auto& [name, given] : indices)
-            maps.push_back(indices_for(program(), name, given));
+        for (const auto& [name, given] : indices) {
+            const auto& [places, owners] = given;
+            maps.push_back(
+                indices_for(program(), name, places,
+                            {static_cast<const std::int32_t*>(owners.data()), owners.size()}));
+        }
         chain_operands operands(program(), arrays);
         const auto& way = route_for(operands.where().value_or(placement_.home()));
-        return array_binding<T>::create(way.op, steps_, std::move(operands), sizes, maps);
+        return array_binding<T>::create(way.op, steps_, std::move(operands), sizes, maps, ranks);
     }
 
     std::unique_ptr<allocated_array> allocate(const std::string& name, std::size_t elements) const {
@@ -219,10 +225,14 @@ void add_operator_class(nb::module_& module, const char* name) {
         }
         return names;
     };
-    const auto maps = [](const planned& self) {
-        std::vector<std::string> names;
-        for (const auto& one : self.program().maps) names.push_back(one.name);
-        return names;
+    const auto maps = [](bool only_halos) {
+        return [only_halos](const planned& self) {
+            std::vector<std::string> names;
+            for (const auto& one : self.program().maps) {
+                if (one.options.halo || !only_halos) names.push_back(one.name);
+            }
+            return names;
+        };
     };
     immutable_class<planned>(module, name)
         .def("__init__", create)
@@ -242,7 +252,8 @@ void add_operator_class(nb::module_& module, const char* name) {
         .def_prop_ro("ir", [](const planned& self) { return self.first().get_ir(); })
         .def_prop_ro("sources", [](const planned& self) { return self.first().get_sources(); })
         .def_prop_ro("written", written)
-        .def_prop_ro("maps", maps)
+        .def_prop_ro("maps", maps(false))
+        .def_prop_ro("halos", maps(true))
         .def_prop_ro("scalars", [](const planned& self) { return self.program().scalars; })
         .def("apply", &planned::apply)
         .def("bind", &planned::bind)

@@ -57,8 +57,8 @@ void add_chain_class(nb::module_& module, const char* class_name) {
         .def("constant", constant)
         .def("scalar", adding(&steps::scalar))
         .def("map",
-             [](steps& self, text name, bool whole_elements, bool partial) {
-                 self.map(name, {whole_elements, partial});
+             [](steps& self, text name, bool whole_elements, bool partial, bool halo) {
+                 self.map(name, {whole_elements, partial, halo});
              })
         .def("library", adding(&steps::library))
         .def("product", product)
@@ -69,6 +69,7 @@ void add_chain_class(nb::module_& module, const char* class_name) {
         .def("scatter", adding(&steps::scatter))
         .def("scatter_add", adding(&steps::scatter_add))
         .def("reduce", adding(&steps::reduce))
+        .def("all_reduce", adding(&steps::all_reduce))
         .def("effects_of", &steps::effects_of);
 }
 

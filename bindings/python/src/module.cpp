@@ -30,6 +30,7 @@ NB_MODULE(_core, module) {
     bind_matrix(module);
     bind_operand(module);
     bind_operator(module);
+    bind_halo(module);
     bind_chain_steps(module);
     bind_chain_array(module);
     bind_bound_chain(module);

@@ -147,15 +147,19 @@ class Chain:
         self._steps.scalar(text("name", name))
         return self
 
-    def map(self, name: str, *, whole_elements: bool = False, partial: bool = False) -> "Chain":
+    def map(
+        self, name: str, *, whole_elements: bool = False, partial: bool = False, halo: bool = False
+    ) -> "Chain":
         """Declares indices, one for each point of one set's elements, of points in another set.
 
         Args:
             name: What the steps and `ChainOperator.bind` call it.
             whole_elements: Whether an index names an element, and not `element * points + point`.
             partial: Whether -1 names nothing: a gather gives 0 for it, and a scatter skips it.
+            halo: Whether each index comes with its rank. A gather or a scatter-add through the map
+                is then a halo exchange, which the other elements' work overlaps.
         """
-        self._steps.map(text("name", name), bool(whole_elements), bool(partial))
+        self._steps.map(text("name", name), bool(whole_elements), bool(partial), bool(halo))
         return self
 
     def library(self, source: str) -> "Chain":
@@ -251,6 +255,15 @@ class Chain:
         It is over each element's points, and over all elements too if `output` is in "global".
         """
         self._steps.reduce(
+            text("output", output), text("input", input), choice("how", how, _core.Reduction)
+        )
+        return self
+
+    def all_reduce(
+        self, output: str, input: str, how: Literal["sum", "min", "max"] = "sum"
+    ) -> "Chain":
+        """Adds a reduction into "global" over the elements of all ranks, which all get it."""
+        self._steps.all_reduce(
             text("output", output), text("input", input), choice("how", how, _core.Reduction)
         )
         return self

@@ -15,6 +15,7 @@ from sumac._chain_array import ChainArray
 from sumac._chain_operands import share, stream_of
 from sumac._drawing import svg_of
 from sumac._planned import Planned
+from sumac._ranks import communicator_of
 
 
 class ChainOperator(Planned):
@@ -65,6 +66,7 @@ class ChainOperator(Planned):
         kind = _core.ChainOperator32 if self._chain._dtype == "float32" else _core.ChainOperator64
         plans = kind(self._chain._statement.core, *self._options)
         self._plans: _core._ChainOperator = plans
+        self._halos = frozenset(plans.halos)
         self._names = Names(tuple(plans.scalars), frozenset(plans.maps), frozenset(plans.written))
 
     @property
@@ -124,14 +126,19 @@ class ChainOperator(Planned):
         """Zeros on `device`, for an array that is not strided."""
         return ChainArray(self._plans.allocate(text("name", name), count("elements", elements)))
 
-    def bind(self, sizes: int | Mapping[str, int], /, **arguments: Any) -> BoundChain:
+    def bind(
+        self, sizes: int | Mapping[str, int], comm: Any = None, /, **arguments: Any
+    ) -> BoundChain:
         """Checks the arrays, checks and copies the maps, and allocates a workspace. Blocks.
 
         Args:
             sizes: The number of elements of each set, or that of "elements" alone.
+            comm: The ranks that the halos and each `all_reduce` span, as a communicator of mpi4py.
+                This call and each launch are then collective.
             arguments: An array is a `ChainArray`, or a library's on the device: 2-D as for
                 `Operator` if it is strided, and C-contiguous if it is element-major. A map is
-                integers on the host, as `(elements, points)` or flat.
+                integers on the host, as `(elements, points)` or flat. A halo is a tuple of
+                those and their ranks, unless all are this rank's.
 
         Raises:
             TypeError: An argument is not such an array, or has another dtype.
@@ -144,11 +151,12 @@ class ChainOperator(Planned):
             for name, size in given.items()
         ]
         maps = [
-            (name, _indices(name, arguments.pop(name)))
+            (name, _with_ranks(name, arguments.pop(name), name in self._halos))
             for name in sorted(self._names.maps.intersection(arguments))
         ]
+        ranks = communicator_of(comm)
         return BoundChain(
-            self._names, arguments, lambda arrays: self._plans.bind(counts, arrays, maps), {}
+            self._names, arguments, lambda arrays: self._plans.bind(counts, arrays, maps, ranks), {}
         )
 
     def synchronize(self) -> None:
@@ -158,6 +166,18 @@ class ChainOperator(Planned):
             ValueError: A kernel found an index or a subscript out of range.
         """
         self._plans.synchronize()
+
+
+def _with_ranks(name: str, given: Any, is_halo: bool) -> tuple[NDArray[Any], NDArray[Any]]:
+    if not (is_halo and isinstance(given, tuple)):
+        return _indices(name, given), np.empty(0, np.int32)
+    if len(given) != 2:
+        raise TypeError(f"the halo {name} must be its indices, or a tuple of those and their ranks")
+    indices = _indices(name, given[0])
+    ranks = integers_as(f"the ranks of {name}", given[1], np.dtype("int32"))
+    if ranks.shape != indices.shape:
+        raise ValueError(f"the halo {name} has {indices.shape} indices, but {ranks.shape} ranks")
+    return indices, ranks
 
 
 def _indices(name: str, given: Any) -> NDArray[Any]:

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 
 // The numbers and structs of CUDA's driver API that Sumac uses, so that it builds with no toolkit.
@@ -41,6 +42,15 @@ struct copy_2d {
 
     side source, destination;
     std::size_t width_bytes, height;
+};
+
+/// CUDA_KERNEL_NODE_PARAMS_v1.
+struct kernel_node {
+    void* function;
+    std::array<unsigned, 3> blocks, threads;
+    unsigned shared_bytes;
+    void** arguments;
+    void** extra;
 };
 
 }  // namespace sumac::detail::cuda_abi

@@ -30,6 +30,9 @@ Driver::Driver(shared_library library, spelling names)
     bind(destroy_stream, "cuStreamDestroy_v2", "hipStreamDestroy");
     bind(synchronize_stream, "cuStreamSynchronize", "hipStreamSynchronize");
     bind(wait_for_event, "cuStreamWaitEvent", "hipStreamWaitEvent");
+    bind(get_capture_status, "cuStreamIsCapturing", "hipStreamIsCapturing");
+    bind(exchange_capture_mode, "cuThreadExchangeStreamCaptureMode",
+         "hipThreadExchangeStreamCaptureMode");
     bind(create_event, "cuEventCreate", "hipEventCreateWithFlags");
     bind(destroy_event, "cuEventDestroy_v2", "hipEventDestroy");
     bind(record_event, "cuEventRecord", "hipEventRecord");

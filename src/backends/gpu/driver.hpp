@@ -25,6 +25,7 @@ inline constexpr unsigned non_blocking_stream = 1;
 inline constexpr unsigned attach_global = 1;
 inline constexpr unsigned portable_and_mapped = 3;
 inline constexpr int function_registers = 4;
+inline constexpr int relaxed_capture = 2;
 }  // namespace gpu_constant
 
 struct gpu_description {
@@ -85,6 +86,27 @@ public:
     /// Lets a function use more than 48 KiB of shared memory.
     virtual void allow_shared(handle /*function*/, std::size_t /*bytes*/) const {}
 
+    /// Whether its work goes into a graph.
+    bool is_capturing(handle stream) const {
+        int status = 0;
+        get_capture_status(stream, &status);
+        return status != 0;
+    }
+
+    /// Becomes the `vendor_call` of a function that few programs need, and that is looked up late.
+    struct entry_point {
+        const vendor_library& vendor;
+        const char* name;
+
+        template <typename... Arguments>
+        operator vendor_call<Arguments...>() const {  // NOLINT(google-explicit-constructor)
+            return {vendor, name};
+        }
+    };
+    entry_point named(const char* cuda, const char* hip) const {
+        return {vendor_, name() == "cuda" ? cuda : hip};
+    }
+
     int device_count() const { return device_count_; }
     /// Throws std::invalid_argument if there is no such device, and std::runtime_error in a forked
     /// child.
@@ -106,6 +128,8 @@ public:
     vendor_call<handle> destroy_stream;
     vendor_call<handle> synchronize_stream;
     vendor_call<handle, handle, unsigned> wait_for_event;
+    vendor_call<handle, int*> get_capture_status;
+    vendor_call<int*> exchange_capture_mode;
 
     vendor_call<handle*, unsigned> create_event;
     vendor_call<handle> destroy_event;

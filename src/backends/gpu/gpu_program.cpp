@@ -1,5 +1,7 @@
 #include "backends/gpu/gpu_program.hpp"
 
+#include "backends/gpu/gpu_graph.hpp"
+
 #include <algorithm>
 #include <array>
 #include <utility>
@@ -24,6 +26,7 @@ public:
 
     void enqueue(const launch_shape& shape,
                  std::span<const kernel_argument> arguments) const override {
+        if (record_launch(function_, shape, arguments)) return;
         std::array<void*, max_kernel_arguments> values{};
         std::transform(arguments.begin(), arguments.end(), values.begin(),
                        [](const auto& argument) { return const_cast<void*>(argument.value); });

@@ -39,4 +39,14 @@ struct pointer_record {
     unsigned flags;
 };
 
+/// hipKernelNodeParams.
+struct kernel_node {
+    std::array<unsigned, 3> threads;
+    void** extra;
+    void* function;
+    std::array<unsigned, 3> blocks;
+    void** arguments;
+    unsigned shared_bytes;
+};
+
 }  // namespace sumac::detail::hip_abi

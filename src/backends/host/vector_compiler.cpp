@@ -37,12 +37,14 @@ public:
     }
 
     void launch(const ir::launch_request& request) const override {
-        const auto start = request.first / tile_ * tile_;
-        const auto tiles = request.last > request.first ? ceil_div(request.last - start, tile_) : 0;
+        const auto start = request.first / tile_;
+        const auto in_range =
+            request.last > request.first ? ceil_div(request.last, tile_) - start : 0;
+        const auto tiles = request.listed != nullptr ? request.listed_tiles : in_range;
         // With accumulators the groups are fixed, so that no result depends on the threads.
         const auto parts = groups_ > 0 ? groups_ : tiles;
         const auto begin_of = [&](std::size_t part) {
-            return start + (groups_ > 0 ? tiles * part / parts : part) * tile_;
+            return start + (groups_ > 0 ? tiles * part / parts : part);
         };
         // A few large elements are worth threads too.
         const int threads =
@@ -52,7 +54,7 @@ public:
             const thread_scratch scratch(scratch_bytes_);
             const codegen::vector_launch launch{request.slots,  request.scalars, request.faults,
                                                 tables_.data(), blocks_.data(),  scratch.data(),
-                                                request.first,  request.last};
+                                                request.first,  request.last,    request.listed};
             if (groups_ == 0) return entry_(&launch, begin_of(first), begin_of(first + count), 0);
             for (auto group = first; group < first + count; ++group)
                 entry_(&launch, begin_of(group), begin_of(group + 1), group);
@@ -60,6 +62,7 @@ public:
     }
 
     const std::string& source() const override { return source_; }
+    std::size_t elements() const override { return tile_; }
 
 private:
     std::size_t tile_, groups_, scratch_bytes_, element_cost_;

@@ -10,8 +10,8 @@
 namespace sumac::detail {
 namespace {
 
-/// `tables`, `faults`, `first`, `last`, and OpenCL's shared memory.
-constexpr std::size_t fixed_arguments = 5;
+/// `tables`, `faults`, `first`, `last`, a list with its length, and OpenCL's shared memory.
+constexpr std::size_t fixed_arguments = 7;
 
 /// Carries arguments to the device's memory, in the order of the queue.
 struct spilled_words {
@@ -30,6 +30,7 @@ public:
         : arguments_(k.arguments),
           tile_(k.settings.elements),
           groups_(k.groups),
+          takes_list_(k.takes_list),
           threads_(k.settings.threads),
           most_blocks_(
               std::min<std::size_t>(backend.target().max_grid_threads / threads_, 1 << 30)) {
@@ -69,18 +70,24 @@ public:
         list[count++] = request.faults;
         list[count++] = first;
         list[count++] = request.last;
+        const bool is_listed = request.listed != nullptr;
+        std::size_t tiles =
+            is_listed ? request.listed_tiles : ceil_div(request.last - first, tile_);
+        if (takes_list_) list[count++] = request.listed, list[count++] = tiles;
         if (groups_ > 0)
             return program_->enqueue({unsigned(groups_), threads_, shared_bytes_},
                                      std::span(list).first(count));
-        while (first < request.last) {
-            const auto blocks = std::min(ceil_div(request.last - first, tile_), most_blocks_);
+        while (tiles > 0) {
+            const auto blocks = std::min(tiles, most_blocks_);
             program_->enqueue({unsigned(blocks), threads_, shared_bytes_},
                               std::span(list).first(count));
-            first += blocks * tile_;
+            first += is_listed ? blocks : blocks * tile_;
+            tiles -= blocks;
         }
     }
 
     const std::string& source() const override { return source_; }
+    std::size_t elements() const override { return tile_; }
     int registers() const override { return program_->registers(); }
     std::size_t spill_bytes() const override {
         return spiller_ ? round_up(arguments_.size() * sizeof(ir::word), sizeof(spilled_words)) : 0;
@@ -110,6 +117,7 @@ private:
 
     std::vector<ir::argument> arguments_;
     std::size_t tile_, groups_;
+    bool takes_list_;
     unsigned threads_;
     std::size_t most_blocks_;
     std::size_t shared_bytes_ = 0;

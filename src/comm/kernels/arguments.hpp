@@ -12,17 +12,18 @@ struct batch {
     static constexpr u32 most = 32;
 
     u32 count;
+    /// For a wait: whether each block takes one request, and whether they are gone afterwards.
+    bool is_divided, retires;
     drequest requests[most];
 };
 
-/// One block's part in one message of a halo.
+/// One block's part in the start or the finish of one message of a halo.
 struct halo_share {
     drequest request;
     char* packed;  // the message
     u64 first;     // where its indices begin
     u64 count;
     u32 part, parts;
-    bool is_send;
 };
 
 }  // namespace sumac::detail::kt
