@@ -45,6 +45,7 @@ nav:
       - solvers.md
       - operators.md
       - executors.md
+      - ranks.md
       - communication.md
       - tuning.md
       - performance.md

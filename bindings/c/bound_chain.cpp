@@ -80,11 +80,12 @@ sumac_status sumac_bind(const sumac_chain_operator* op, const sumac_arguments* a
         for (const auto& [set, elements] : list.sizes) sizes.push_back({set, elements});
         std::vector<map_indices> maps;
         maps.reserve(list.maps.size());
-        for (const auto& [name, indices] : list.maps) maps.emplace_back(name, indices);
+        for (const auto& [name, indices] : list.maps)
+            maps.emplace_back(name, indices, list.owners.at(name));
         const auto bind = [&]<typename T>(const ChainOperator<T>& planned) {
             return sumac_bound_chain{
                 op->declared, with_owners({}, list),
-                planned.bind(sizes, arguments_for<T>(op->declared, list), maps)};
+                planned.bind(sizes, arguments_for<T>(op->declared, list), maps, list.ranks)};
         };
         return std::visit(bind, required(op, "the chain operator")->planned);
     });

@@ -103,6 +103,27 @@ sumac_status sumac_pass_map(sumac_arguments* arguments, const char* name, sumac_
         list.maps[key] = type == SUMAC_I32 ? widened<std::int32_t>(indices, count)
                                            : widened<std::int64_t>(indices, count);
         list.shapes.erase(key);
+        list.owners[key].clear();
+    });
+}
+
+sumac_status sumac_pass_ranks(sumac_arguments* arguments, const char* name, const int* ranks,
+                              size_t count) {
+    static_assert(SUMAC_LOOPBACK_RANK == loopback_rank);
+    return pass_to(arguments, name, [&](sumac_arguments& list, const char* key) {
+        require(list.maps.contains(key), "the map '{}' has not been passed", key);
+        const auto given = required(ranks, count, "the list of ranks");
+        require(count == list.maps[key].size(), "the map '{}' has {} indices, but {} ranks", key,
+                list.maps[key].size(), count);
+        list.owners[key].assign(given.begin(), given.end());
+    });
+}
+
+sumac_status sumac_pass_communicator(sumac_arguments* arguments,
+                                     const sumac_communicator* communicator) {
+    return guarded([&] {
+        required(arguments, "the list of arguments")->ranks =
+            required(communicator, "the communicator")->ranks;
     });
 }
 

@@ -50,6 +50,10 @@ struct sumac_chain_array {
     std::shared_ptr<sumac::c_interface::any_chain_array> values;
 };
 
+struct sumac_communicator {
+    sumac::communicator ranks;
+};
+
 struct sumac_arguments {
     /// An array or a scalar.
     struct value {
@@ -61,6 +65,8 @@ struct sumac_arguments {
     sumac::c_interface::by_name<std::size_t> sizes;
     sumac::c_interface::by_name<value> values;
     sumac::c_interface::by_name<std::vector<std::int64_t>> maps;
+    sumac::c_interface::by_name<std::vector<std::int32_t>> owners;
+    sumac::communicator ranks;
     sumac::c_interface::by_name<std::vector<std::size_t>> shapes;
 };
 

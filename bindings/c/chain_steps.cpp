@@ -68,6 +68,12 @@ sumac_status add_to(sumac_chain* chain, const Add& add) noexcept {
     });
 }
 
+reduction reduction_of(sumac_reduction how) {
+    static_assert(SUMAC_SUM == int(reduction::sum) && SUMAC_MAX == int(reduction::max));
+    require(how >= SUMAC_SUM && how <= SUMAC_MAX, "there is no reduction {}", how);
+    return reduction(how);
+}
+
 }  // namespace
 
 sumac_status sumac_chain_create(sumac_type real, sumac_flags flags, size_t variable_stride,
@@ -139,9 +145,10 @@ sumac_status sumac_add_scalar(sumac_chain* chain, const char* name) {
 
 sumac_status sumac_add_map(sumac_chain* chain, const char* name, sumac_flags flags) {
     return add_to(chain, [&](auto& steps) {
-        require_only(flags, SUMAC_WHOLE_ELEMENTS | SUMAC_PARTIAL, "a map");
+        require_only(flags, SUMAC_WHOLE_ELEMENTS | SUMAC_PARTIAL | SUMAC_HALO, "a map");
         steps.map(text(name, "the name"),
-                  {(flags & SUMAC_WHOLE_ELEMENTS) != 0, (flags & SUMAC_PARTIAL) != 0});
+                  {(flags & SUMAC_WHOLE_ELEMENTS) != 0, (flags & SUMAC_PARTIAL) != 0,
+                   (flags & SUMAC_HALO) != 0});
     });
 }
 
@@ -211,9 +218,14 @@ sumac_status sumac_add_scatter_add(sumac_chain* chain, const char* output, const
 
 sumac_status sumac_add_reduction(sumac_chain* chain, const char* output, const char* input,
                                  sumac_reduction how) {
-    static_assert(SUMAC_SUM == int(reduction::sum) && SUMAC_MAX == int(reduction::max));
     return add_to(chain, [&](auto& steps) {
-        require(how >= SUMAC_SUM && how <= SUMAC_MAX, "there is no reduction {}", how);
-        steps.reduce(text(output, "the output"), text(input, "the input"), reduction(how));
+        steps.reduce(text(output, "the output"), text(input, "the input"), reduction_of(how));
+    });
+}
+
+sumac_status sumac_add_all_reduction(sumac_chain* chain, const char* output, const char* input,
+                                     sumac_reduction how) {
+    return add_to(chain, [&](auto& steps) {
+        steps.all_reduce(text(output, "the output"), text(input, "the input"), reduction_of(how));
     });
 }

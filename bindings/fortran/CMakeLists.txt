@@ -4,7 +4,7 @@ if(NOT SUMAC_BUILD_FORTRAN OR SKBUILD)
 endif()
 
 # Module files suit one compiler only, so the sources are installed too.
-set(sources sumac_handles.f90 sumac.F90)
+set(sources sumac_handles.f90 sumac.F90 sumac_mpi.f90)
 file(GLOB included CONFIGURE_DEPENDS *.inc)
 install(FILES ${sources} ${included} DESTINATION "${CMAKE_INSTALL_DATADIR}/sumac/fortran")
 

@@ -1,10 +1,12 @@
 #include "sumac_chain_calls.inc"
 #include "sumac_chain_steps.inc"
 #include "sumac_chain_runs.inc"
+#include "sumac_ranks.inc"
 
 module sumac_memory_f32
     use sumac_chain_calls, tag => c_f32
     use sumac_handles
+    use sumac_ranks, only: sumac_halo, c_halo_start, c_halo_finish
     implicit none
     private
 #define VALUE_TYPE real(c_float)
@@ -15,6 +17,7 @@ end module
 module sumac_memory_f64
     use sumac_chain_calls, tag => c_f64
     use sumac_handles
+    use sumac_ranks, only: sumac_halo, c_halo_start, c_halo_finish
     implicit none
     private
 #define VALUE_TYPE real(c_double)
@@ -25,6 +28,7 @@ end module
 module sumac_memory_i32
     use sumac_chain_calls, tag => c_i32
     use sumac_handles
+    use sumac_ranks, only: sumac_halo, c_halo_start, c_halo_finish
     implicit none
     private
 #define VALUE_TYPE integer(c_int32_t)
@@ -35,6 +39,7 @@ end module
 module sumac_memory_i64
     use sumac_chain_calls, tag => c_i64
     use sumac_handles
+    use sumac_ranks, only: sumac_halo, c_halo_start, c_halo_finish
     implicit none
     private
 #define VALUE_TYPE integer(c_int64_t)
@@ -58,6 +63,7 @@ module sumac_chain_f32
     use sumac_chain_calls, tag => c_f32
     use sumac_chain_steps, only: term, beta_or
     use sumac_chain_runs, only: launch
+    use sumac_ranks, only: sumac_chain_graph, launch_graph
     use sumac_handles, only: finish, refuse
     use sumac_memory_i64, only: address, leading_dimension
     implicit none
@@ -82,6 +88,7 @@ module sumac_chain_f64
     use sumac_chain_calls, tag => c_f64
     use sumac_chain_steps, only: term, beta_or
     use sumac_chain_runs, only: launch
+    use sumac_ranks, only: sumac_chain_graph, launch_graph
     use sumac_handles, only: finish, refuse
     use sumac_memory_i64, only: address, leading_dimension
     implicit none
@@ -101,9 +108,11 @@ module sumac
     use sumac_f64
     use sumac_chain_steps, sumac_product_term => term
     use sumac_chain_runs
+    use sumac_ranks
     use sumac_chain_f32
     use sumac_chain_f64
     implicit none
     private :: plan_options, c_text, read_text, options_of, finish, refuse, c_allocate, c_free
     private :: c_copy, address, leading_dimension, beta_or, launch
+    private :: c_halo_start, c_halo_finish, launch_graph
 end module

@@ -6,7 +6,7 @@ module sumac_chain_calls
 
     integer(c_int), parameter :: c_f32 = 1, c_f64 = 2, c_i32 = 3, c_i64 = 4
     integer(c_long), parameter :: c_count_from_1 = 8, c_integers = 16, c_whole_elements = 32, &
-        c_partial = 64, c_no_fusion = 128, c_no_database = 256, c_exact = 512
+        c_partial = 64, c_no_fusion = 128, c_no_database = 256, c_exact = 512, c_halo = 1024
 
     type :: sumac_chain
         type(c_ptr) :: handle = c_null_ptr
@@ -189,6 +189,14 @@ module sumac_chain_calls
 
         integer(c_int) function c_add_reduction(chain, output, input, how) &
             bind(c, name='sumac_add_reduction')
+            import
+            type(c_ptr), value :: chain
+            character(kind=c_char), intent(in) :: output(*), input(*)
+            integer(c_int), value :: how
+        end function
+
+        integer(c_int) function c_add_all_reduction(chain, output, input, how) &
+            bind(c, name='sumac_add_all_reduction')
             import
             type(c_ptr), value :: chain
             character(kind=c_char), intent(in) :: output(*), input(*)

@@ -24,7 +24,7 @@ interface sumac_pass_gathered
 end interface
 
 interface sumac_launch
-    module procedure launch_with_scalars
+    module procedure launch_with_scalars, launch_graph_with_scalars
 end interface
 
 contains
@@ -146,4 +146,15 @@ subroutine launch_with_scalars(bound, scalars, set, first, last, queue, stat, er
     character(*), intent(inout), optional :: errmsg
 
     call launch(bound, real(scalars, c_double), set, first, last, queue, stat, errmsg)
+end subroutine
+
+!> Queues all launches of a graph, with the scalars, if any, of one after those of the other.
+subroutine launch_graph_with_scalars(graph, scalars, queue, stat, errmsg)
+    type(sumac_chain_graph), intent(in) :: graph
+    real(wp), intent(in) :: scalars(:)
+    type(c_ptr), intent(in), optional :: queue
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+
+    call launch_graph(graph, real(scalars, c_double), queue, stat, errmsg)
 end subroutine

@@ -10,7 +10,7 @@ module sumac_chain_steps
     public :: sumac_add_set, sumac_add_array, sumac_add_temporary, sumac_add_gathered
     public :: sumac_add_scalar, sumac_add_map, sumac_add_library, sumac_add_pointwise
     public :: sumac_add_product, sumac_add_element_product, sumac_add_gather, sumac_add_scatter
-    public :: sumac_add_scatter_add, sumac_add_reduction
+    public :: sumac_add_scatter_add, sumac_add_reduction, sumac_add_all_reduction
 
     integer, parameter, public :: sumac_strided = 1, sumac_element_major = 2, sumac_preferred = 4
     integer, parameter, public :: sumac_sum = 0, sumac_min = 1, sumac_max = 2
@@ -140,16 +140,18 @@ contains
 
     !> Indices, one for each point of one set's elements, that name point p of element e as
     !> `p + points*(e - 1)`. With `whole_elements` they name elements, and with `partial` 0 is none.
-    subroutine sumac_add_map(steps, name, whole_elements, partial, stat, errmsg)
+    !> With `halo` each comes with its rank, and a step through the map is a halo exchange.
+    subroutine sumac_add_map(steps, name, whole_elements, partial, halo, stat, errmsg)
         type(sumac_chain), intent(in) :: steps
         character(*), intent(in) :: name
-        logical, intent(in), optional :: whole_elements, partial
+        logical, intent(in), optional :: whole_elements, partial, halo
         integer, intent(out), optional :: stat
         character(*), intent(inout), optional :: errmsg
 
         call finish(c_add_map(steps%handle, c_text(name), &
                               flag_if(whole_elements, .true., c_whole_elements) + &
-                              flag_if(partial, .true., c_partial)), stat, errmsg)
+                              flag_if(partial, .true., c_partial) + &
+                              flag_if(halo, .true., c_halo)), stat, errmsg)
     end subroutine
 
     !> Functions, constants, types and macros for the pointwise steps after it.
@@ -258,6 +260,18 @@ contains
 
         call finish(c_add_reduction(steps%handle, c_text(output), c_text(input), int(how, &
                                     c_int)), stat, errmsg)
+    end subroutine
+
+    !> Reduces into 'global' over the elements of all ranks, which all get the same result.
+    subroutine sumac_add_all_reduction(steps, output, input, how, stat, errmsg)
+        type(sumac_chain), intent(in) :: steps
+        character(*), intent(in) :: output, input
+        integer, intent(in) :: how
+        integer, intent(out), optional :: stat
+        character(*), intent(inout), optional :: errmsg
+
+        call finish(c_add_all_reduction(steps%handle, c_text(output), c_text(input), &
+                                        int(how, c_int)), stat, errmsg)
     end subroutine
 
     pure function set_or_elements(set) result(text)

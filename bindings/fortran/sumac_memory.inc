@@ -2,7 +2,7 @@
 ! `tag`, which is the C interface's name for it.
 
 public :: sumac_allocate, sumac_free, sumac_copy, sumac_pass_array, sumac_pass_matrix
-public :: address, leading_dimension
+public :: sumac_start, sumac_finish, address, leading_dimension
 
 interface sumac_allocate
     module procedure allocate_array
@@ -22,6 +22,14 @@ end interface
 
 interface sumac_pass_matrix
     module procedure pass_matrix
+end interface
+
+interface sumac_start
+    module procedure start_halo
+end interface
+
+interface sumac_finish
+    module procedure finish_halo
 end interface
 
 interface address
@@ -195,3 +203,33 @@ contains
         elements_to = merge(distance/bytes, -1_c_size_t, mod(distance, bytes) == 0)
     end function
 end function
+
+!> Queues gathering from a contiguous `target` or pointer, and starting all messages.
+subroutine start_halo(halo, values, stat, errmsg)
+    type(sumac_halo), intent(in) :: halo
+    VALUE_TYPE, pointer, contiguous, intent(in) :: values(..)
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+
+    if (associated(values)) then
+        call finish(c_halo_start(halo%handle, tag, c_loc(values), size(values, kind=c_size_t)), &
+                    stat, errmsg)
+    else
+        call refuse("the halo's source is not allocated", stat, errmsg)
+    end if
+end subroutine
+
+!> Queues waiting for all messages, and scattering them into such an array.
+subroutine finish_halo(halo, values, stat, errmsg)
+    type(sumac_halo), intent(in) :: halo
+    VALUE_TYPE, pointer, contiguous, intent(in) :: values(..)
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+
+    if (associated(values)) then
+        call finish(c_halo_finish(halo%handle, tag, c_loc(values), size(values, kind=c_size_t)), &
+                    stat, errmsg)
+    else
+        call refuse("the halo's target is not allocated", stat, errmsg)
+    end if
+end subroutine

@@ -21,7 +21,8 @@ target_link_libraries(sumac_python PRIVATE sumac_internal)
 add_custom_target(sumac_python_package)
 add_dependencies(sumac_python_package sumac_python)
 if(TARGET sumac_mpi)
-    nanobind_add_module(sumac_python_mpi NB_SUPPRESS_WARNINGS mpi/module.cpp $<TARGET_OBJECTS:sumac_mpi>)
+    nanobind_add_module(sumac_python_mpi NB_SUPPRESS_WARNINGS mpi/module.cpp
+        "$<FILTER:$<TARGET_OBJECTS:sumac_mpi>,EXCLUDE,/c_interface\\.cpp>")
     set_target_properties(sumac_python_mpi PROPERTIES
         OUTPUT_NAME _mpi LIBRARY_OUTPUT_DIRECTORY "${package}" BUILD_RPATH "$ORIGIN"
         INSTALL_RPATH "$ORIGIN" INSTALL_RPATH_USE_LINK_PATH ON)

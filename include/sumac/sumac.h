@@ -192,7 +192,9 @@ enum {
     /** Of a plan: the tuning database is neither read nor written. */
     SUMAC_NO_DATABASE = 1 << 8,
     /** Of a plan: matrices are applied as given, even if within rounding of a faster form. */
-    SUMAC_EXACT = 1 << 9
+    SUMAC_EXACT = 1 << 9,
+    /** Of a map: each index comes with its rank, and a step through it is a halo exchange. */
+    SUMAC_HALO = 1 << 10
 };
 
 /** Steps on named arrays, which run in the order they are added. A call that fails changes nothing.
@@ -234,7 +236,7 @@ sumac_status sumac_add_constant(sumac_chain* chain, const char* name, size_t poi
 sumac_status sumac_add_scalar(sumac_chain* chain, const char* name);
 
 /** Indices, one for each point of the elements of one set, of points in another. `flags` may have
- * SUMAC_WHOLE_ELEMENTS and SUMAC_PARTIAL. */
+ * SUMAC_WHOLE_ELEMENTS, SUMAC_PARTIAL and SUMAC_HALO. */
 sumac_status sumac_add_map(sumac_chain* chain, const char* name, sumac_flags flags);
 
 /** Functions, constants, types and macros for the pointwise steps after it. */
@@ -295,6 +297,10 @@ enum { SUMAC_SUM = 0, SUMAC_MIN = 1, SUMAC_MAX = 2 };
  * is in "global". */
 sumac_status sumac_add_reduction(sumac_chain* chain, const char* output, const char* input,
                                  sumac_reduction how);
+
+/** The same into "global", over the elements of all ranks. Each rank gets the same result. */
+sumac_status sumac_add_all_reduction(sumac_chain* chain, const char* output, const char* input,
+                                     sumac_reduction how);
 
 /* Planning a chain */
 
@@ -428,6 +434,67 @@ sumac_status sumac_launch(const sumac_bound_chain* bound, size_t count, const do
  * OpenCL queue to use. */
 sumac_status sumac_launch_with(const sumac_bound_chain* bound, size_t count, const double* scalars,
                                const char* set, size_t first, size_t elements, void* const* queue);
+
+/** Launches of bound chains in a row, which go to a GPU as one graph. It shares their workspaces.
+ */
+typedef struct sumac_chain_graph sumac_chain_graph;
+
+/** They have one executor and one precision. */
+sumac_status sumac_chain_graph_create(size_t count, sumac_bound_chain* const* launches,
+                                      sumac_chain_graph** graph);
+void sumac_chain_graph_destroy(sumac_chain_graph* graph);
+
+/** Queues them all, with the scalars of one launch after those of the other. `queue` is as for
+ * `sumac_launch_with`. */
+sumac_status sumac_chain_graph_launch(sumac_chain_graph* graph, size_t count, const double* scalars,
+                                      void* const* queue);
+
+/* Ranks */
+
+/** The ranks that a halo or a chain spans. <sumac/sumac_mpi.h> creates it. */
+typedef struct sumac_communicator sumac_communicator;
+void sumac_communicator_destroy(sumac_communicator* communicator);
+
+/** Among the ranks of a map: the caller's own, but through a message. */
+enum { SUMAC_LOOPBACK_RANK = 0x7fffffff };
+
+/** The rank of each index of the halo that was just passed under this name. They are copied. */
+sumac_status sumac_pass_ranks(sumac_arguments* arguments, const char* name, const int* ranks,
+                              size_t count);
+
+/** The ranks that the chain spans. `sumac_bind` and each launch are then collective. */
+sumac_status sumac_pass_communicator(sumac_arguments* arguments,
+                                     const sumac_communicator* communicator);
+
+/** The values that go to one rank, or come from it. The rank may be one's own, or MPI_PROC_NULL.
+ * Equal tags match in the order listed. */
+typedef struct sumac_message {
+    int rank, tag;
+    size_t count;
+    /** Where in the array each value is. They are copied. */
+    const size_t* indices;
+} sumac_message;
+
+/** Gathers values, sends them, receives others and scatters those, any number of times. It is for
+ * one thread at a time. */
+typedef struct sumac_halo sumac_halo;
+
+/** Collective. Fails on every rank if a send and its receive differ in length or tag. `flags` may
+ * have SUMAC_COUNT_FROM_1. */
+sumac_status sumac_halo_create(const sumac_executor* executor,
+                               const sumac_communicator* communicator, sumac_type type,
+                               sumac_flags flags, size_t send_count, const sumac_message* sends,
+                               size_t receive_count, const sumac_message* receives,
+                               sumac_halo** halo);
+void sumac_halo_destroy(sumac_halo* halo);
+
+/** Queues gathering from `count` values in the executor's memory, and starting all messages. Later
+ * work may change the source. */
+sumac_status sumac_halo_start(sumac_halo* halo, sumac_type type, const void* source, size_t count);
+
+/** Queues waiting for all messages and scattering them. Fails if a message has; on a GPU it may be
+ * a later call that does. */
+sumac_status sumac_halo_finish(sumac_halo* halo, sumac_type type, void* target, size_t count);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

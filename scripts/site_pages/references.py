@@ -82,7 +82,8 @@ def fortran(folder: Path) -> str:
         raise ValueError(f"these have no `!>` comment: {sorted(bare)}")
     constants = re.findall(r"integer, parameter, public :: ((?:[^\n]*&\n)*[^\n]*)", text)
     return (
-        "# Fortran\n\nAll of this comes with `use sumac`. `wp` is `real32` or `real64`, and `T` is "
+        "# Fortran\n\nAll of this comes with `use sumac`, but communicators need `use sumac_mpi` "
+        "too. `wp` is `real32` or `real64`, and `T` is "
         "one of those reals or an integer of 32 or 64 bits. `stat` and `errmsg` are optional, and "
         "work as those of `allocate` do.\n\n## Constants\n\n"
         + "".join(

@@ -19,6 +19,7 @@ add_custom_command(
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(sumac_mpi SHARED ${sources} "${embedded_header}")
+set_source_files_properties(c_interface.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON) # Python has none
 add_library(Sumac::mpi ALIAS sumac_mpi)
 set_target_properties(sumac_mpi PROPERTIES
     EXPORT_NAME mpi VERSION ${PROJECT_VERSION} SOVERSION 0 INSTALL_RPATH "$ORIGIN"

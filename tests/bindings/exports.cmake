@@ -10,8 +10,8 @@ foreach(file IN LISTS headers)
     string(APPEND declared "${text}")
 endforeach()
 
-# Sumac::mpi reaches the drivers through these, which no installed header declares.
-string(APPEND declared " driver_of( load_for_good( require_drivers( drivers_are_lost(")
+# Sumac::mpi reaches the core through these, which no installed header declares.
+string(APPEND declared " create_c_communicator( driver_of( load_for_good( require_drivers( drivers_are_lost(")
 string(APPEND declared " float_mode: current( standard( install(")
 string(APPEND declared " without_traps( has_traps( rounds_as_standard(")
 

@@ -44,8 +44,14 @@ endforeach()
 add_dependencies(sumac_mpi_tests cuda_on_cpu sumac_mpi_cleanup sumac_mpi_unfinished)
 
 set(emulated ENVIRONMENT "LD_LIBRARY_PATH=${emulation}:$ENV{LD_LIBRARY_PATH}")
-add_mpi_test(mpi.2 2 sumac_mpi_tests)
-add_mpi_test(mpi.4 4 sumac_mpi_tests --gtest_filter=-*/opencl)
+# Each rank compiles a chain's kernels, so only two ranks of one MPI do.
+set(compiled_chains "Chain*/host:Chain*/opencl")
+if(TARGET sumac_internal)
+    add_mpi_test(mpi.2 2 sumac_mpi_tests --gtest_filter=-Chain*.R*/opencl:Chain*.Names*/opencl)
+else()
+    add_mpi_test(mpi.2 2 sumac_mpi_tests --gtest_filter=-${compiled_chains})
+endif()
+add_mpi_test(mpi.4 4 sumac_mpi_tests --gtest_filter=-*/opencl:${compiled_chains})
 add_mpi_test(mpi.emulated.2 2 sumac_mpi_tests --gtest_filter=-*/cpu_host:*/opencl:Chain* ${emulated})
 add_mpi_test(mpi.emulated.4 4 sumac_mpi_tests --gtest_filter=*/kernel_device:*/device ${emulated})
 add_mpi_test(mpi.emulated.aware 2 sumac_mpi_tests --gtest_filter=*/kernel_async:*/async ${emulated}
