@@ -113,3 +113,45 @@ def test_a_chain_has_room_for_over_a_thousand_arrays_and_steps():
     op = sumac.ChainOperator(steps, "reference")
     op.bind(3, **{f"x{i}": row for i, row in enumerate(rows)})()
     assert_array_equal(rows[:, 0].T, np.tile([1, -1], (3, 550)))
+
+
+def test_effects_tell_what_a_step_reads_copies_and_leaves_alone():
+    steps = sumac.Chain().scalar("s").scalar("unused")
+    for name in "abcdxy":
+        steps.array(name, 1, 2)
+    source = "for (int v = 0; v < 2; ++v) a[v] = x[v], b[v] = s * y[v]; d[0] = x[0];"
+    effects = steps.pointwise("f", list("cdxy"), list("abcd"), source).effects_of("f")
+    assert effects == {
+        "a": sumac.StepEffect(frozenset("x"), "x"),
+        "b": sumac.StepEffect(frozenset("sy"), None),
+        "c": sumac.StepEffect(frozenset("c"), "c"),
+        "d": sumac.StepEffect(frozenset("dx"), None),
+    }
+    with pytest.raises(ValueError, match="no pointwise step 'g'"):
+        steps.effects_of("g")
+    with pytest.raises(RuntimeError, match="g:1"):
+        steps.pointwise("g", "x", "a", "a[0] = z;").effects_of("g")
+
+
+def test_effects_see_through_branches_loops_and_computed_subscripts():
+    steps = sumac.Chain().array("n", 1, integers=True)
+    for name in "abxyz":
+        steps.array(name, 1, 2)
+    source = (
+        "if (z[0] > 0) a[0] = x[0], a[1] = x[1]; for (int i = 0; i < n[0]; ++i) b[i % 2] += y[0];"
+    )
+    effects = steps.pointwise("f", list("abnxyz"), list("ab"), source).effects_of("f")
+    assert effects["a"].inputs >= set("axz") and "y" not in effects["a"].inputs
+    assert effects["b"].inputs >= set("bny") and "x" not in effects["b"].inputs
+    assert effects["a"].copy_of is effects["b"].copy_of is None
+
+
+def test_run_takes_the_scalars_in_the_order_of_their_declarations():
+    steps = sumac.Chain(layout="element_major").array("y", 1).scalar("b").scalar("a")
+    y = np.zeros(3)
+    steps.pointwise("f", [], "y", "y[0] = b - a;")
+    bound = sumac.ChainOperator(steps, "reference").bind(3, y=y)
+    bound.run([5.0, 2.0])
+    assert y.tolist() == [3, 3, 3]
+    with pytest.raises(ValueError, match="2 scalars"):
+        bound.run([1.0])

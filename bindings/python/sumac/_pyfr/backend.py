@@ -359,6 +359,7 @@ class SumacBackend(base.BaseBackend):
     def lookup(self) -> Any:
         lookup = DottedTemplateLookup(__package__, base.BaseBackend.lookup.func(self).dfltargs)
         lookup.filters.append(mfilttag)
+        lookup.get_template = cache(lookup.get_template)  # else each include is compiled anew
         return lookup
 
     def malloc(self, matrix: Any, extent: object) -> None:

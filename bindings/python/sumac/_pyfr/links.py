@@ -1,7 +1,6 @@
 """Partial maps between the points of two arrays, and their algebra."""
 
 import functools
-import hashlib
 from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar, cast
 from weakref import WeakValueDictionary
@@ -33,18 +32,21 @@ class Link:
     only the first stage that is planned does any work in proportion to the mesh.
     """
 
-    _living: "WeakValueDictionary[bytes, Link]" = WeakValueDictionary()
+    _living: "WeakValueDictionary[tuple[int, int, int], Link]" = WeakValueDictionary()
     targets: Indices
     sources: Indices
 
     def __new__(cls, targets: ArrayLike, sources: ArrayLike) -> "Link":
         targets, sources = (np.ascontiguousarray(one, np.int32) for one in (targets, sources))
-        digest = hashlib.sha256(targets.data)
-        digest.update(sources.data)
-        link = cls._living.get(digest.digest())
-        if link is None:
-            link = cls._living[digest.digest()] = super().__new__(cls)
-            link.targets, link.sources = targets, sources
+        # A hash of all indices would take longer than the work that made them.
+        sample = targets[::61].tobytes(), sources[::61].tobytes()
+        key = len(targets), hash(sample), 0
+        while (link := cls._living.get(key)) is not None:
+            if np.array_equal(link.targets, targets) and np.array_equal(link.sources, sources):
+                return link
+            key = *key[:2], key[2] + 1
+        link = cls._living[key] = super().__new__(cls)
+        link.targets, link.sources = targets, sources
         return link
 
     def __len__(self) -> int:

@@ -1,0 +1,172 @@
+"""The planner of the PyFR back end, on random recordings and without PyFR, against NumPy."""
+
+import numpy as np
+import pytest
+
+from sumac._pyfr import formulas
+from sumac._pyfr.calls import Copy, ElementKernel, Multiply
+from sumac._pyfr.function import Function, Parameter, in_single_precision
+from sumac._pyfr.interfaces import InterfaceKernel
+from sumac._pyfr.planner import Options
+from sumac._pyfr.recorder import Recorder
+from sumac._pyfr.storage import Coefficients, PointList, Region, Shape, Store
+
+VARIABLES, POINTS = 2, 3
+
+
+def matrix(values, cuts=(), **kind):
+    points, variables, count = values.shape
+    store = Store(Shape(count, points, variables), values.dtype, values.copy(), set(cuts), **kind)
+    return Region(store, range(1), 0, count)
+
+
+def function(body, written, read="", **options):
+    parameters = [Parameter(name, (VARIABLES,), True, **options) for name in written]
+    parameters += [Parameter(name, (VARIABLES,)) for name in read]
+    return Function("random", tuple(parameters), (), f"for (int v = 0; v < 2; ++v) {{ {body} }}")
+
+
+def recorder(**options):
+    return Recorder(Options("reference", np.dtype(np.float64), **options))
+
+
+# Each as C and as NumPy. `a` and `b` are the sides of an interface; `c` and `d` are only read.
+INTERFACES = [
+    ("a[v] = d[v];", lambda a, b, c, d: (d, b)),
+    ("real t = a[v]; a[v] = b[v]; b[v] = t;", lambda a, b, c, d: (b, a)),
+    (
+        "real t = sin(a[v] - b[v]); a[v] = t; b[v] = -t;",
+        lambda a, b, c, d: (np.sin(a - b), np.sin(b - a)),
+    ),
+    ("b[v] = c[v] + b[v]/2; a[v] = a[v]/2;", lambda a, b, c, d: (a / 2, c + b / 2)),
+    ("a[v] = b[v] = (a[v] + b[v] + c[v] + d[v])/4;", lambda *all: (sum(all) / 4,) * 2),
+    ("a[v] = cos(c[v]);", lambda a, b, c, d: (np.cos(c), b)),
+]
+
+
+class Twins:
+    """Four matrices for each of two types of element, in a recorder and in NumPy."""
+
+    def __init__(self, rng):
+        self.rng = rng
+        self.counts = rng.integers(3, 7, 2)
+        shapes = [(POINTS, VARIABLES, count) for count in self.counts]
+        self.plain = [[rng.normal(size=shape) for shape in shapes] for _ in range(4)]
+        self.regions = [[matrix(a, [2]), matrix(b)] for a, b in self.plain]
+        everywhere = [
+            (t, p, e) for t in (0, 1) for p in range(POINTS) for e in range(self.counts[t])
+        ]
+        pairs = rng.integers(1, len(everywhere) // 2 + 1)
+        self.sides = rng.permutation(everywhere)[: 2 * pairs].reshape(2, pairs, 3)
+
+    def random_call(self):
+        """A call, its scalars, and what it does in NumPy."""
+        makers = [self.product, self.copy, self.combination, self.lowering, *[self.interface] * 3]
+        return makers[self.rng.integers(len(makers))](*self.rng.permutation(4)[:2])
+
+    def product(self, x, y):
+        t, a, beta = (
+            self.rng.integers(2),
+            self.rng.normal(size=(3, 3)) / 2,
+            self.rng.choice([0, 1, 0.5]),
+        )
+
+        def run():
+            self.plain[y][t] = np.tensordot(a, self.plain[x][t], 1) + beta * self.plain[y][t]
+
+        return Multiply([[Coefficients(a)]], self.regions[x][t], self.regions[y][t], beta), [], run
+
+    def copy(self, x, y):
+        t = self.rng.integers(2)
+
+        def run():
+            self.plain[y][t] = self.plain[x][t].copy()
+
+        return Copy(self.regions[y][t], self.regions[x][t]), [], run
+
+    def combination(self, x, y):
+        t, keeps, subset = (
+            self.rng.integers(2),
+            self.rng.integers(2),
+            [[0, 1], [1]][self.rng.integers(2)],
+        )
+        a, b = keeps * self.rng.normal(), self.rng.normal()
+
+        def run():
+            self.plain[y][t][:, subset] = (a * self.plain[y][t] + b * self.plain[x][t])[:, subset]
+
+        body = formulas.combination(VARIABLES, 2, subset, bool(keeps))
+        arguments = {"y": self.regions[y][t], "x1": self.regions[x][t]}
+        return ElementKernel(body, arguments, POINTS), [a, b], run
+
+    def interface(self, x, y):
+        body, oracle = INTERFACES[self.rng.integers(len(INTERFACES))]
+        places = [(y, self.sides[0]), (y, self.sides[1]), (x, self.sides[0]), (x, self.sides[1])]
+
+        def run():
+            results = oracle(*(self.take(*place) for place in places))
+            for (index, side), values in zip(places[:2], results, strict=True):
+                for (t, p, e), value in zip(side, values, strict=True):
+                    self.plain[index][t][p, :, e] = value
+
+        views = {name: self.view(*place) for name, place in zip("abcd", places, strict=True)}
+        return InterfaceKernel(function(body, "ab", "cd"), views, len(self.sides[0])), [], run
+
+    def lowering(self, x, y):
+        sources = self.sides[0]
+        targets = sources * [1, 0, 1]
+
+        def run():
+            for (t, p, e), value in zip(targets, self.take(x, sources), strict=True):
+                self.plain[y][t][p, :, e] = np.minimum(self.plain[y][t][p, :, e], -value)
+
+        views = {"a": self.view(y, targets), "c": self.view(x, sources)}
+        body = function("a[v] = -c[v];", "a", "c", takes_minimum=True)
+        return InterfaceKernel(body, views, len(sources)), [], run
+
+    def view(self, index, side):
+        return PointList(self.regions[index], *side.T)
+
+    def take(self, index, side):
+        return np.array([self.plain[index][t][p, :, e] for t, p, e in side])
+
+
+@pytest.mark.parametrize("options", [{}, {"hosts_interfaces": False}, {"fuse": False}], ids=str)
+def test_random_recordings_give_what_numpy_gives(options):
+    for seed in range(12):
+        twins, recording = Twins(np.random.default_rng(seed)), recorder(**options)
+        calls = [twins.random_call() for _ in range(10)]
+        for _ in range(2):
+            for call, scalars, run in calls:
+                recording.record([call], scalars)
+                run()
+            recording.wait()
+        for regions, plain in zip(twins.regions, twins.plain, strict=True):
+            for region, expected in zip(regions, plain, strict=True):
+                actual = recording.read(region.store)[0]
+                np.testing.assert_allclose(actual, expected, atol=1e-12, err_msg=f"seed {seed}")
+
+
+def test_scratch_that_was_not_written_is_refused_and_not_read():
+    values = np.ones((POINTS, VARIABLES, 4))
+    source, scratch, target = (
+        matrix(values),
+        matrix(0 * values, is_scratch=True),
+        matrix(0 * values),
+    )
+    calls, recording = [Copy(scratch, source), Copy(target, scratch)], recorder()
+    recording.record(calls, [])
+    assert (recording.read(scratch.store) == 1).all()
+    recording.record(calls, [])
+    assert (recording.read(target.store) == 1).all()
+    with pytest.raises(RuntimeError, match="fuse = false"):
+        recording.read(scratch.store)
+    recording.record(calls[1:], [])
+    with pytest.raises(RuntimeError, match="fuse = false"):
+        recording.wait()
+
+
+def test_only_real_literals_become_single():
+    body = "x1 = 1.5*e2e3 + .5 - 2. + 1e-3 + 3.0E+2*u[2] + 7 + 0x1e2 + 1.0f;"
+    single = "x1 = 1.5f*e2e3 + .5f - 2.f + 1e-3f + 3.0E+2f*u[2] + 7 + 0x1e2 + 1.0f;"
+    assert in_single_precision(body) == single
