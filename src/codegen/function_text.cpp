@@ -59,11 +59,11 @@ function_text::function_text(const ir::kernel& k, const ir::function& f, table_p
                              std::size_t first_fault)
     : kernel_(k),
       f_(f),
-      tables_(tables),
       first_fault_(first_fault),
       is_inline_(f.code.size()),
       only_users_(f.code.size(), ir::none),
       escapes_(f.code.size()) {
+    for (const auto& table : f.tables) table_starts_.push_back(tables.add(table));
     find_scopes();
 }
 

@@ -68,7 +68,8 @@ protected:
 
     const ir::kernel& kernel_;
     const ir::function& f_;
-    table_pool& tables_;
+    /// The first byte of each of the function's tables.
+    std::vector<std::size_t> table_starts_;
     std::size_t first_fault_;
     /// Values that have no statement, and stand in their one user: at first the products in sums,
     /// where any compiler may fuse the two.

@@ -79,7 +79,7 @@ std::string lane_text::anywhere(value mask) const {
 std::string lane_text::table(const ir::instruction& one) {
     return fmt::format("((const {}*)(tables + {}))",
                        one.result == type::boolean ? "int" : c_name(one.result),
-                       tables_.add(f_.tables[one.immediate]));
+                       table_starts_[one.immediate]);
 }
 
 std::string lane_text::call(value v) const {

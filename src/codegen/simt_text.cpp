@@ -63,7 +63,7 @@ private:
     std::string table(const ir::instruction& one) override {
         return fmt::format("((const GLOBAL {}*)(tables + {}))",
                            one.result == ir::type::boolean ? "int" : c_name(one.result),
-                           tables_.add(f_.tables[one.immediate]));
+                           table_starts_[one.immediate]);
     }
 };
 

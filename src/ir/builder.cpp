@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <utility>
 
 namespace sumac::detail::ir {
@@ -58,9 +59,50 @@ value builder::simplified(const instruction& one) {
             return known(b) == unit ? a : none;
         case op::negate:
             return f_.code[a].what == op::negate ? f_.code[a].operands[0] : none;
+        case op::less:
+        case op::less_equal:
+            return ranges_.empty() ? none : decided(one);
         default:
             return one.result == type::boolean ? simplified_logic(one) : none;
     }
+}
+
+// Only ranges that both the value's type and `i32` hold, so that nothing in them wraps around.
+std::optional<builder::range> builder::range_of(value v, int depth) const {
+    constexpr int max_depth = 8;
+    const auto& one = f_.code[v];
+    if (is_real(one.result) || one.result == type::boolean || depth > max_depth)
+        return std::nullopt;
+    std::optional<range> found;
+    if (const auto assumed = ranges_.find(v); assumed != ranges_.end()) {
+        found = assumed->second;
+    } else if (one.what == op::constant) {
+        found = {std::int64_t(one.immediate), std::int64_t(one.immediate)};
+    } else if (one.what == op::convert) {
+        found = range_of(one.operands[0], depth + 1);
+    } else if (one.what >= op::add && one.what <= op::multiply) {
+        const auto a = range_of(one.operands[0], depth + 1);
+        const auto b = a ? range_of(one.operands[1], depth + 1) : a;
+        if (!a || !b) return std::nullopt;
+        if (one.what == op::add) found = {a->first + b->first, a->second + b->second};
+        if (one.what == op::subtract) found = {a->first - b->second, a->second - b->first};
+        if (one.what == op::multiply) {
+            found = std::minmax({a->first * b->first, a->first * b->second, a->second * b->first,
+                                 a->second * b->second});
+        }
+    }
+    using limits = std::numeric_limits<std::int32_t>;
+    const bool fits = found && found->first >= (is_signed(one.result) ? limits::min() : 0) &&
+                      found->second <= limits::max();
+    return fits ? found : std::nullopt;
+}
+
+value builder::decided(const instruction& comparison) {
+    const auto a = range_of(comparison.operands[0]), b = range_of(comparison.operands[1]);
+    if (!a || !b) return none;
+    const int slack = comparison.what == op::less_equal ? 1 : 0;
+    if (a->second < b->first + slack) return truth(true);
+    return a->first >= b->second + slack ? truth(false) : none;
 }
 
 value builder::simplified_logic(const instruction& one) {
@@ -181,15 +223,17 @@ value builder::maximum(value a, value b) {
     return select(either(binary(op::less, a, b), is_nan), b, a);
 }
 
-value builder::lookup(constant_table table, value index) {
-    const type t = table.element;
-    const word place = std::find_if(f_.tables.begin(), f_.tables.end(),
-                                    [&](const auto& one) {
-                                        return one.element == t && one.entries == table.entries;
-                                    }) -
-                       f_.tables.begin();
-    if (place == f_.tables.size()) f_.tables.push_back(std::move(table));
-    return add({op::lookup, t, {index}, place});
+int builder::add_table(constant_table table) {
+    const auto same = std::find_if(f_.tables.begin(), f_.tables.end(), [&](const auto& one) {
+        return one.element == table.element && one.entries == table.entries;
+    });
+    if (same != f_.tables.end()) return static_cast<int>(same - f_.tables.begin());
+    f_.tables.push_back(std::move(table));
+    return static_cast<int>(f_.tables.size()) - 1;
+}
+
+value builder::lookup(int table, value index) {
+    return add({op::lookup, f_.tables[table].element, {index}, word(table)});
 }
 
 int builder::add_local(type t, std::size_t size) {
@@ -240,6 +284,7 @@ void builder::repeat(value marked, value mask) {
 
 void builder::rewind(value marked) {
     forget_since(marked, true);
+    ranges_.erase(ranges_.lower_bound(marked), ranges_.end());
     f_.code.resize(marked);
 }
 
@@ -254,6 +299,8 @@ std::vector<std::vector<value>> builder::append(const function& f,
     std::vector<value> places(f.code.size(), none);
     const auto first_local = f_.locals.size();
     f_.locals.insert(f_.locals.end(), f.locals.begin(), f.locals.end());
+    std::vector<int> tables;
+    for (const auto& table : f.tables) tables.push_back(add_table(table));
     std::vector<std::pair<value, value>> open;
     for (std::size_t v = 0; v < f.code.size(); ++v) {
         auto one = f.code[v];
@@ -264,7 +311,7 @@ std::vector<std::vector<value>> builder::append(const function& f,
                 places[v] = input(one.parameter(), one.index());
                 break;
             case op::lookup:
-                places[v] = lookup(f.tables[one.immediate], first);
+                places[v] = lookup(tables[one.immediate], first);
                 break;
             case op::fault:
                 fault(first, one.operands[1], f.faults[one.immediate]);

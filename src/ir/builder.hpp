@@ -3,6 +3,7 @@
 #include "ir/function.hpp"
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <unordered_map>
 
@@ -33,11 +34,18 @@ public:
     value minimum(value a, value b);
     value maximum(value a, value b);
 
-    value lookup(constant_table table, value index);
+    /// Equal tables have one number.
+    int add_table(constant_table table);
+    value lookup(int table, value index);
     int add_local(type t, std::size_t size);
     value load(int local, value index);
     void store(int local, value index, value stored, value mask);
     void fault(value mask, value number, const std::string& message);
+
+    /// The least and the greatest value of an integer.
+    using range = std::pair<std::int64_t, std::int64_t>;
+    /// Promises that an `i32` stays in a range, which may decide later comparisons.
+    void assume(value v, range within) { ranges_[v] = within; }
 
     /// Marks a place for `guard` or `rewind`.
     value mark();
@@ -71,12 +79,15 @@ private:
 
     value simplified(const instruction& one);
     value simplified_logic(const instruction& one);
+    value decided(const instruction& comparison);
+    std::optional<range> range_of(value v, int depth = 0) const;
     value quotient(op what, value a, value b);
     value saturated(type t, value a);
     void forget_since(value marked, bool constants_too);
 
     function f_;
     std::unordered_map<instruction, value, hash> shared_;
+    std::map<value, range> ranges_;
 };
 
 }  // namespace sumac::detail::ir

@@ -213,6 +213,8 @@ value memory::load_cell(const object& from, value offset, ir::type t) {
         return from.locals.contains(t) ? code_.load(from.locals.at(t), offset) : zero;
     if (const auto known = code_.known(offset))
         return from.cells.empty() ? code_.constant(t, from.numbers[*known]) : from.cells[*known];
+    if (const auto made = tables_.find({from.number, t}); made != tables_.end())
+        return code_.lookup(made->second, offset);
     const auto& types = from.type->cells;
     touched_cells_ += types.size();
     auto cells = from.cells;
@@ -223,7 +225,9 @@ value memory::load_cell(const object& from, value offset, ir::type t) {
         for (std::size_t i = 0; i < types.size(); ++i) {
             if (types[i] != t) table.entries[i] = 0;
         }
-        return code_.lookup(std::move(table), offset);
+        const int place = code_.add_table(std::move(table));
+        if (!from.numbers.empty()) tables_[{from.number, t}] = place;
+        return code_.lookup(place, offset);
     }
     for (const auto number : from.numbers)
         cells.push_back(code_.constant(types[cells.size()], number));

@@ -32,10 +32,16 @@ public:
         /// Instead of the cells of a static one, which outlives what the builder rewinds.
         std::vector<ir::word> numbers;
     };
+    /// The place of an object in `objects`, and one of its cells.
+    using cell_place = std::pair<std::size_t, std::size_t>;
     /// All variables on one path through the step, which the lanes of `active` take.
     struct path {
         ir::value active;
         std::vector<std::shared_ptr<object>> objects;
+
+        ir::value at(const cell_place& cell) const {
+            return objects[cell.first]->cells[cell.second];
+        }
     };
     /// Thrown for a variable that needs a local: the translation must start again.
     struct needs_local {
@@ -52,6 +58,7 @@ public:
     /// Replaces an object of constants with a read-only one that never ends, and gives its number.
     int make_static(int number);
     std::size_t static_count() const { return statics_.size(); }
+    bool has_locals() const { return !in_locals_.empty(); }
     place start_of(int number);
     /// Null if it is not alive.
     const object* find(int number) const;
@@ -71,12 +78,8 @@ public:
     void join(const path& other, ir::value chooses);
     void join(const path& other) { join(other, other.active); }
 
-    /// The place of an object in `objects`, and one of its cells.
-    using cell_place = std::pair<std::size_t, std::size_t>;
     std::vector<cell_place> changed_since(const path& earlier) const;
-    ir::value get(const cell_place& cell) const {
-        return now.objects[cell.first]->cells[cell.second];
-    }
+    ir::value get(const cell_place& cell) const { return now.at(cell); }
     void set(const cell_place& cell, ir::value v) { writable(cell.first).cells[cell.second] = v; }
 
     /// A measure of the time spent here.
@@ -115,6 +118,8 @@ private:
     std::size_t local_bytes_ = 0;
     std::map<int, object> statics_;
     std::map<std::tuple<const node*, const c_type*, std::vector<ir::word>>, int> static_numbers_;
+    /// For a static object and a type, the builder's table of those cells.
+    std::map<std::pair<int, ir::type>, int> tables_;
     int created_ = 0;
     std::size_t touched_cells_ = 0;
 };

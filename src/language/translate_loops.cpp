@@ -1,6 +1,7 @@
 #include "language/translator.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <utility>
 
 namespace sumac::detail::language {
@@ -10,8 +11,30 @@ namespace {
 constexpr std::size_t max_unrolled_work = 1 << 17;
 /// In instructions.
 constexpr ir::value max_unrolled_size = 1 << 13;
-/// The same, for a loop that the data may end early.
-constexpr ir::value max_speculated_size = 256;
+/// The same, in a branch.
+constexpr ir::value max_conditional_size = 1 << 10;
+/// The same, where unrolling gains little: the data may end the loop early, or the step has arrays
+/// in memory anyway.
+constexpr ir::value max_gainless_size = 256;
+
+/// The greatest value that a counter takes in its loop, if it starts from a constant, `next` is it
+/// plus a constant, and the condition compares that with a constant.
+std::optional<int> last_count(const ir::builder& code, ir::value start, ir::value counter,
+                              ir::value next, ir::value condition) {
+    using ir::op;
+    const auto& test = code[condition];
+    if (code.type_of(counter) != ir::type::i32 || code[next].what != op::add ||
+        code[next].operands[0] != counter ||
+        (test.what != op::less && test.what != op::less_equal) || test.operands[0] != next)
+        return std::nullopt;
+    const auto first = code.known(start), step = code.known(code[next].operands[1]),
+               limit = code.known(test.operands[1]);
+    if (!first || !step || !limit || std::int64_t(*step) < 1) return std::nullopt;
+    const auto last =
+        std::max(std::int64_t(*first), std::int64_t(*limit) - (test.what == op::less ? 1 : 0));
+    if (last + std::int64_t(*step) > std::numeric_limits<int>::max()) return std::nullopt;
+    return static_cast<int>(last);
+}
 
 }  // namespace
 
@@ -43,14 +66,14 @@ bool translator::run_unrolled(const node& loop) {
     const auto start = code_.size();
     // The later half of the work that a step may take is not spent on attempts.
     const auto most_work = std::min(work() + max_unrolled_work, max_work / 2);
+    const auto most_size = code_.is(entry, true) ? max_unrolled_size : max_conditional_size;
     path_list breaks;
     for (int done = 0; !memory_.is_dead(); ++done) {
         const auto condition = done == 0 && loop.text == "do" ? code_.truth(true) : goes_on(loop);
         if (code_.is(condition, false)) break;
         if (!code_.is(condition, true) || work() > most_work) return false;
-        const bool is_speculated = memory_.now.active != entry;
-        if (code_.size() - start > (is_speculated ? max_speculated_size : max_unrolled_size))
-            return false;
+        const bool gains_little = memory_.now.active != entry || memory_.has_locals();
+        if (code_.size() - start > (gains_little ? max_gainless_size : most_size)) return false;
         run_iteration(loop, breaks);
     }
     for (const auto& one : breaks) memory_.join(one);
@@ -58,7 +81,8 @@ bool translator::run_unrolled(const node& loop) {
 }
 
 // What an iteration changes goes through locals. That is found by trial: a cell that changes is
-// unknown in the next trial, which may let further cells change.
+// unknown in the next trial, which may let further cells change. If the loop turns out to count, a
+// last trial knows that all lanes go through it together, and which subscripts need no check.
 void translator::run_rolled(const node& loop) {
     auto& inside = frames_.back();
     const auto zero = code_.integer(ir::type::i32, 0);
@@ -85,6 +109,7 @@ void translator::run_rolled(const node& loop) {
     const auto outer_watch = memory_.watch;
     if (!outer_watch) memory_.watch = {code_.add_local(ir::type::boolean, 1)};
     bool returns = false;
+    std::optional<std::pair<memory::cell_place, int>> counter;
     for (;;) {
         memory_.now = start;
         const auto before = code_.mark();
@@ -95,16 +120,20 @@ void translator::run_rolled(const node& loop) {
         for (const auto& [cell, local] : carried)
             code_.store(local, zero, memory_.get(cell), always);
         const auto top = code_.mark();
-        memory_.now.active = code_.load(running, zero);
+        if (!counter) memory_.now.active = code_.load(running, zero);
         for (const auto& [cell, local] : carried) memory_.set(cell, code_.load(local, zero));
+        if (counter) {
+            const auto [cell, last] = *counter;
+            code_.assume(memory_.get(cell), {std::int64_t(*code_.known(start.at(cell))), last});
+        }
         const auto first = memory_.now;
 
         path_list exits;
         run_iteration(loop, exits);
         const auto condition = goes_on(loop);
-        auto again = code_.both(memory_.now.active, condition);
+        auto again = counter ? condition : code_.both(memory_.now.active, condition);
         // After a bad subscript the values are wrong, and might never end the loop.
-        if (memory_.watch->checks > checks)
+        if (!counter && memory_.watch->checks > checks)
             again = code_.both(again, code_.opposite(code_.load(memory_.watch->local, zero)));
         returns = inside.returns.size() > earlier_returns;
         while (inside.returns.size() > earlier_returns) {
@@ -125,8 +154,19 @@ void translator::run_rolled(const node& loop) {
             continue;
         }
         if (exits.empty() && code_.is(condition, true)) reject(loop.at, "this loop never ends");
+        if (!counter && exits.empty() && work() < max_work / 4) {
+            for (const auto& [cell, local] : carried) {
+                const auto last =
+                    last_count(code_, start.at(cell), first.at(cell), memory_.get(cell), condition);
+                if (last) counter = {cell, *last};
+            }
+            if (counter) {
+                code_.rewind(before);
+                continue;
+            }
+        }
         for (const auto& [cell, local] : carried)
-            code_.store(local, zero, memory_.get(cell), first.active);
+            code_.store(local, zero, memory_.get(cell), counter ? always : first.active);
         code_.store(running, zero, again, always);
         code_.repeat(top, again);
         memory_.now = start;

@@ -76,7 +76,7 @@ value task_writer::lookup(type t, const std::vector<double>& entries, value inde
     table.entries.reserve(entries.size());
     for (const double x : entries)
         table.entries.push_back(ir::evaluate({op::convert, t}, type::f64, ir::word_of(x), 0, 0));
-    return code_.lookup(std::move(table), index);
+    return code_.lookup(code_.add_table(std::move(table)), index);
 }
 
 value task_writer::size_argument(std::size_t slot) {

@@ -107,6 +107,26 @@ TEST(LanguageMeaningTest, LoopsAndInitializersAndStaticsAreThoseOfC) {
         int first_above(int limit) { for (int i = 0;; ++i) if (i > limit) return i; })");
 }
 
+// Each has an array in memory, and so keeps its longer loops.
+TEST_P(LanguageTest, LoopsThatCountAndThoseThatOnlySeemTo) {
+    std::vector<example> examples{
+        {"for (int i = 0; i < 200; ++i) r += a[i] * (i < 199) + (i <= 0) + (200 <= i);", 3},
+        {"for (int i = -90; i <= 90; i += 3) r += a[i + 90] * n[1] + (i - 90 < 0) + (i < 90u);",
+         96},
+        {"int i; for (i = 1; i < 200; ++i) { if (i % n[1]) continue; r += a[i] + 1; } r += i;",
+         268},
+        {"int i = 300; do r += (i > 299) * n[1]; while (++i < 9);", 3},
+        {"for (int i = 0; i < 200; ++i) { r += i < 200; if (i == 150) i += 20 * n[1]; }", 151},
+        {"for (int i = 0; i < 200; ++i) { r += a[i] + 1; if (i == 50 * n[1]) break; }", 153},
+        {"int m = 200; for (int i = 0; i < m; ++i) r += i > 200, m = 250 + a[i % 9] * 0;", 49},
+        {"int m = n[0]; for (int i = 0; i < m; ++i) r += a[i] + 1, m = 200;", 0},
+        {"for (int i = 0; i < 200; ++i) r += a[i] + (i * 16777216 < 0);", 74},
+        {"if (n[0]) for (int i = 0; i < 200; ++i) r += a[i] + 1; else r = 7;", 7},
+    };
+    for (auto& one : examples) one.source = "int a[200] = {0}; a[n[1]] = 2; r = 0;" + one.source;
+    check_examples<double>(exec, examples, "");
+}
+
 TEST_P(LanguageTest, MacrosEndWithTheirStepFusedOrNot) {
     for (const bool fuse : {true, false}) {
         chain<double> steps;
@@ -141,7 +161,8 @@ TEST_P(LanguageTest, AMistakeThatTheDataCausesIsReportedWithItsLine) {
         if (n[0] == 3) h[0] = 5 % n[2];
         y[0] += *p + sign_of(n[0] - 5);
         if (n[0] == 6) y[0] = *(p + n[1]);
-        for (int i = 0; n[0] == 7 && x[i] == 0; i += 4) ++h[0];)"},
+        for (int i = 0; n[0] == 7 && x[i] == 0; i += 4) ++h[0];
+        if (n[0] == 8) for (int i = 0; i <= 200; ++i) y[0] += a[i % 2] + a[i];)"},
                      "int sign_of(int i) { if (i > 0) return 1; if (i < 0) return -1; }"};
     const std::vector<std::string> messages{"step:2: the subscript 50 of 'x' is outside 0 to 3",
                                             "step:3: the subscript 50 of 'a' is outside 0 to 49",
@@ -149,7 +170,8 @@ TEST_P(LanguageTest, AMistakeThatTheDataCausesIsReportedWithItsLine) {
                                             "step:5: this pointer is null",
                                             "library:1: 'sign_of' ends without returning",
                                             "step:6: a pointer reaches value 50 of 'a'",
-                                            "step:7: the subscript 4 of 'x'"};
+                                            "step:7: the subscript 4 of 'x'",
+                                            "of 'a' is outside 0 to 49"};
     batch.inputs.assign(21, {.n = {0, 50}});
     const auto run = batch_runner<float>(exec, batch);
     for (std::size_t i = 0; i < messages.size(); ++i) {

@@ -215,7 +215,7 @@ TEST(LanguageLimitTest, CallsThatMultiplyAreRefused) {
 }
 
 TEST(LanguageLimitTest, LargeArraysAreRefused) {
-    EXPECT_THAT(refusal_of("real a[1000][1000];"), HasSubstr("at most 65536 values"));
+    EXPECT_THAT(refusal_of("real a[1000][1000];"), HasSubstr("at most 262144 values"));
     EXPECT_THAT(refusal_of("real a[4097]; a[n[0]] = 1;"), HasSubstr("with 'a', the arrays"));
     EXPECT_EQ(result_of_step("for (int i = 0; i < 9; ++i) y[0] += f(n[1]) + table[n[1] * 65535];",
                              "const real table[65536] = {[65535] = 2};"
@@ -230,6 +230,13 @@ TEST(LanguageLimitTest, LongLoopsStayLoops) {
               1);
     EXPECT_EQ(result_of_step(repeated("for (int i{0} = 0; i{0} < n[1]; ++i{0})", 24) + "++y[0];"),
               1);
+}
+
+TEST(LanguageLimitTest, ALargeTableMayBeReadInManyPlaces) {
+    EXPECT_EQ(result_of_step("for (int i = 0; i < 300; ++i) y[0] += 0" +
+                                 repeated(" + table[i][{0}]", 700) + ";",
+                             "const real table[300][700] = {[1][2] = 3, [299][699] = 4};"),
+              7);
 }
 
 TEST(LanguageLimitTest, LongSumsAreNotNested) {
