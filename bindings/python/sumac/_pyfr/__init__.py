@@ -31,6 +31,7 @@ def main() -> None:
     finally:
         command.get_backend = stock
     for backend in backends:
+        backend.recorder.wait()
         comm, rank, root = get_comm_rank_root()
         asked = comm.reduce(backend.recorder.kernel_runs, root=root)
         launched = comm.reduce(backend.recorder.launches, root=root)

@@ -46,12 +46,13 @@ def combination(variables: int, terms: int, subset: Sequence[int] | None, keeps:
     return formula("axnpby", " + ".join(products) or "0", variables, inputs, scalars, chosen)
 
 
-def squared(name: str, variables: int, terms: int) -> Function:
-    """The square of an error estimate or a residual, at each point."""
+def squared(name: str, variables: int, terms: int, offset: float) -> Function:
+    """The square of an error estimate, or of a residual with `offset` added to its time step."""
+    plus = f"(real){offset!r} + " if offset else ""
     text, scalars = {
         ("errest", 3): ("{x2}/(atol + rtol*max(fabs({x0}), fabs({x1})))", ("atol", "rtol")),
-        ("resid", 2): ("({x0} - {x1})/factor", ("factor",)),
-        ("resid", 3): ("({x0} - {x1})/(factor*{x2})", ("factor",)),
+        ("resid", 2): ("({x0} - {x1})/(" + plus + "factor)", ("factor",)),
+        ("resid", 3): ("({x0} - {x1})/(" + plus + "factor*{x2})", ("factor",)),
     }[name, terms]
     inputs = tuple(f"x{i}" for i in range(terms))
     return formula(name, f"({text})*({text})", variables, inputs, scalars)

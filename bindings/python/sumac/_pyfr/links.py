@@ -68,7 +68,7 @@ class Link:
         if not len(self) or not len(points):
             return np.full(len(points), -1, np.int32)
         if 32 * len(points) > self.targets[-1]:
-            return self.table(max(self.targets[-1], points.max()) + 1)[points]
+            return self.table(int(max(self.targets[-1], points.max())) + 1)[points]
         places = np.searchsorted(self.targets, points).clip(max=len(self) - 1)
         return np.where(self.targets[places] == points, self.sources[places], np.int32(-1))
 
@@ -102,7 +102,9 @@ class Link:
 
     @remembered
     def image(self) -> "Link":
-        return Link.same(np.flatnonzero(np.bincount(self.sources)))
+        is_taken = np.zeros(self.sources.max() + 1, bool)
+        is_taken[self.sources] = True
+        return Link.same(np.flatnonzero(is_taken))
 
     @remembered
     def inverse(self) -> "Link":
@@ -122,10 +124,11 @@ class Link:
     def within_elements(self, target_points: int, source_points: int) -> tuple[int, ...] | None:
         """The source of each point of an element, or -1, if every element takes the same points
         from itself."""
-        elements, points = np.divmod(self.targets, target_points)
-        sources = self.sources - elements * source_points
-        if sources.min() < 0 or sources.max() >= source_points:
-            return None
+        for step in 1009, 1:  # a sample rules most links out
+            elements, points = np.divmod(self.targets[::step], target_points)
+            sources = self.sources[::step] - elements * source_points
+            if sources.min() < 0 or sources.max() >= source_points:
+                return None
         pattern = np.full(target_points, -1)
         pattern[points] = sources
         return tuple(pattern.tolist()) if (pattern[points] == sources).all() else None

@@ -1,8 +1,8 @@
 """From a recording to launches. Plans share their compiled chains, maps and spare buffers."""
 
 import sys
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -11,7 +11,7 @@ import numpy as np
 
 import sumac
 from sumac._pyfr import formulas
-from sumac._pyfr.calls import Call
+from sumac._pyfr.calls import Call, Communicate
 from sumac._pyfr.operations import Exchange, Value, plain
 from sumac._pyfr.placement import Placement
 from sumac._pyfr.pools import Pools
@@ -35,7 +35,10 @@ class Options:
 class Plan:
     steps: list[tuple[Callable[[list[float]], None], list[int]]]
     """Each with the places of its scalars among those of the recording."""
+    kernel_runs: int
+    """Those that were recorded."""
     launches: int
+    bytes: int
     reads: frozenset[Buffer]
     writes: frozenset[Buffer]
     drops: frozenset[Buffer]
@@ -56,7 +59,7 @@ class Planner:
         for operator in self._operators.values():
             return operator.synchronize()
 
-    def plan(self, calls: Iterable[Call], wanted: Iterable[Buffer]) -> Plan:
+    def plan(self, calls: Sequence[Call], wanted: Iterable[Buffer]) -> Plan:
         """Scratch that a later kernel has taken is not written, unless it is wanted."""
         trace, first = Trace(self._options.fuse and self._options.hosts_interfaces), 0
         for call in calls:
@@ -74,11 +77,11 @@ class Planner:
 
         exchanges = {i: one for i, (one, *_) in enumerate(stages) if isinstance(one, Exchange)}
         statements = {i: Statement(s, places) for i, s in enumerate(stages) if i not in exchanges}
-        operators = dict(zip(statements, self._compiled([*statements.values()]), strict=True))
+        operators, bound = self._compiled_and_bound(statements)
         steps = [
             (_exchanging(exchanges[i], places), [])
             if i in exchanges
-            else (self._bound(statements[i], operators[i]).run, statements[i].scalars)
+            else (bound[i].run, statements[i].scalars)
             for i in range(len(stages))
         ]
         if self._options.explain:
@@ -87,13 +90,18 @@ class Planner:
             _say(f"a plan runs the chains {' '.join(map(str, order))}")
         return Plan(
             steps,
+            sum(not isinstance(call, Communicate) for call in calls),
             sum(operator.num_kernels for operator in operators.values()),
+            sum(one.bytes_per_element * statements[i].count for i, one in operators.items()),
             frozenset(value.home for value in places if value.home),
             frozenset(writes),
             frozenset(trace.contents).difference(writes),
         )
 
-    def _compiled(self, statements: list[Statement]) -> list[sumac.ChainOperator]:
+    def _compiled_and_bound(
+        self, statements: dict[int, Statement]
+    ) -> tuple[dict[int, sumac.ChainOperator], dict[int, sumac.BoundChain]]:
+        """New chains compile side by side, and meanwhile the shorter ones get their arrays."""
         options = self._options
 
         def compiled(statement: Statement) -> sumac.ChainOperator:
@@ -104,22 +112,31 @@ class Planner:
                 tuning_budget=options.tuning_budget,
             )
 
-        keys = [(one.count, *one.lines) for one in statements]
-        new = {k: one for k, one in zip(keys, statements, strict=True) if k not in self._operators}
-        # Other work would disturb a race.
+        keys = {i: (one.count, *one.lines) for i, one in statements.items()}
+        new: dict[object, tuple[int, Future[sumac.ChainOperator]]] = {}
+        operators, bound = {}, {}
         with ThreadPoolExecutor(1 if options.tuning_budget else None) as threads:
-            for key, operator in zip(new, threads.map(compiled, new.values()), strict=True):
-                self._operators[key] = operator
-                if options.explain:
-                    heading = f"chain {len(self._operators)}, on {new[key].count} elements:"
-                    _say(f"{heading}\n{operator.description.rstrip()}")
-        return [self._operators[key] for key in keys]
+            for i, key in keys.items():
+                if key not in self._operators and key not in new:
+                    new[key] = statements[i].count, threads.submit(compiled, statements[i])
+            if options.tuning_budget:  # other work would disturb a race
+                threads.shutdown()
+            for source in (one for s in statements.values() for one in s.arrays.values()):
+                if not isinstance(source, Buffer) and source not in self._tables:
+                    self._tables[source] = source.buffer()
+            for i in sorted(statements, key=lambda i: len(keys[i])):
+                operators[i] = self._operators.get(keys[i]) or new[keys[i]][1].result()
+                bound[i] = self._bound(statements[i], operators[i])
+        for new_key, (count, future) in new.items():
+            operator = self._operators[new_key] = future.result()
+            if options.explain:
+                heading = f"chain {len(self._operators)}, on {count} elements:"
+                _say(f"{heading}\n{operator.description.rstrip()}")
+        return operators, bound
 
     def _bound(self, statement: Statement, operator: sumac.ChainOperator) -> sumac.BoundChain:
         arrays = {}
         for name, source in statement.arrays.items():
-            if not isinstance(source, Buffer) and source not in self._tables:
-                self._tables[source] = source.buffer()
             buffer = source if isinstance(source, Buffer) else self._tables[source]
             arrays[name] = buffer.on_device(partial(operator.allocate, name, buffer.shape.count))
 

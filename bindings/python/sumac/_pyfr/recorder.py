@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 
-from sumac._pyfr.calls import Call, Communicate
+from sumac._pyfr.calls import Call
 from sumac._pyfr.planner import Options, Plan, Planner
 from sumac._pyfr.storage import Array, Buffer, Store
 
-_MAX_CALLS = 512
-"""In a recording. Longer ones would repeat too seldom to be worth their planning."""
+_LONG, _MAX_CALLS = 512, 2048
+"""Of the calls in a recording. Longer ones would repeat too seldom to be worth their planning."""
+_BRIEF_BYTES = 128 << 20
+"""A GPU moves these in less time than Python takes to record a step."""
 _MAX_PLANS = 1024
 _DROPPED = (
     "sumac-pyfr: something reads PyFR's scratch memory after its kernels are done with it, and "
@@ -23,7 +25,8 @@ class Recorder:
         self._planner = Planner(options)
         self._calls: list[Call] = []
         self._scalars: list[float] = []
-        self._plans: dict[tuple[object, ...], tuple[Plan, int]] = {}
+        self._plans: dict[tuple[object, ...], Plan] = {}
+        self._landmark: object = None
         self._dropped: set[Buffer] = set()
 
     def record(self, calls: Sequence[Call], scalars: Sequence[float]) -> None:
@@ -36,37 +39,32 @@ class Recorder:
             self._calls, self._scalars = [call], [next(remaining) for _ in call.scalars]
             self.flush()
 
-    def allow_flush(self) -> None:
-        """For moments at which no scratch memory holds anything."""
-        if len(self._calls) > _MAX_CALLS:
+    def allow_flush(self, landmark: object) -> None:
+        """For moments at which no scratch memory holds anything. A long recording ends where its
+        first landmark comes again, so that the pieces of a cycle are the same in each turn."""
+        if len(self._calls) > (_LONG if landmark is self._landmark else _MAX_CALLS):
             self.flush()
+        if self._landmark is None:
+            self._landmark = landmark
 
     def flush(self, wanted: Store | None = None) -> None:
-        if not self._calls:
-            return
-        calls, scalars = self._calls, self._scalars
-        key = wanted, *calls
-        known = self._plans.get(key)
-        if known is None:
-            if len(self._plans) == _MAX_PLANS:
-                del self._plans[next(iter(self._plans))]
-            buffers = [b for piece in wanted.ranges.values() for b in piece] if wanted else []
-            kernels = sum(not isinstance(call, Communicate) for call in calls)
-            known = self._plans[key] = self._planner.plan(calls, buffers), kernels
-        plan, kernels = known
-        if not self._dropped.isdisjoint(plan.reads):
-            raise RuntimeError(_DROPPED)
-        self._calls, self._scalars = [], []
-        for run, places in plan.steps:
-            run([scalars[place] for place in places])
-        self._dropped -= plan.writes
-        self._dropped |= plan.drops
-        self.kernel_runs += kernels
-        self.launches += plan.launches
+        if self._calls:
+            self._run(self._plan(wanted))
 
     def wait(self) -> None:
         self.flush()
         self._planner.synchronize()
+
+    def keep_pace(self) -> None:
+        """As `wait`, but a brief recording is left running, after all earlier ones have ended."""
+        if not self._calls:
+            self._planner.synchronize()
+        elif (plan := self._plan(None)).bytes < _BRIEF_BYTES:
+            self._planner.synchronize()
+            self._run(plan)
+        else:
+            self._run(plan)
+            self._planner.synchronize()
 
     def read(self, store: Store) -> Array:
         if not store.is_constant:
@@ -79,3 +77,25 @@ class Recorder:
         self.flush()
         store.write(values)
         self._dropped.difference_update(store.buffers())
+
+    def _plan(self, wanted: Store | None) -> Plan:
+        key = wanted, *self._calls
+        plan = self._plans.get(key)
+        if plan is None:
+            if len(self._plans) == _MAX_PLANS:
+                del self._plans[next(iter(self._plans))]
+            buffers = [b for piece in wanted.ranges.values() for b in piece] if wanted else []
+            plan = self._plans[key] = self._planner.plan(self._calls, buffers)
+        return plan
+
+    def _run(self, plan: Plan) -> None:
+        if not self._dropped.isdisjoint(plan.reads):
+            raise RuntimeError(_DROPPED)
+        scalars = self._scalars
+        self._calls, self._scalars, self._landmark = [], [], None
+        for run, places in plan.steps:
+            run([scalars[place] for place in places])
+        self._dropped -= plan.writes
+        self._dropped |= plan.drops
+        self.kernel_runs += plan.kernel_runs
+        self.launches += plan.launches

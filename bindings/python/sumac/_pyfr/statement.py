@@ -49,11 +49,13 @@ class Table(NamedTuple):
 
     def buffer(self) -> Buffer:
         count, points, variables = self.shape[:3]
-        values = np.zeros((count * points, variables), self.spreads[0].constant.read().dtype)
+        values = np.zeros((count, variables, points), self.spreads[0].constant.read().dtype)
         for constant, link in self.spreads:
-            by_point = constant.read().swapaxes(1, 2).reshape(-1, variables)
-            values[link.targets] = by_point[link.sources]
-        return Buffer(self.shape, values.reshape(count, points, variables).swapaxes(1, 2))
+            elements, own = np.divmod(link.targets, points)
+            starts = elements.astype(np.intp) * (variables * points) + own
+            for variable, plane in enumerate(constant.read().swapaxes(0, 1)):
+                values.ravel()[variable * points :][starts] = plane.ravel()[link.sources]
+        return Buffer(self.shape, values)
 
 
 class Statement:
@@ -87,8 +89,8 @@ class Statement:
         chain = sumac.Chain(dtype=dtype, layout="preferred").library(LIBRARY)
         for method, name, *rest in self.lines:
             match method, rest:
-                case "array", [points, variables, components, integers, "pool"]:
-                    chain.set(name).array(name, points, variables, set=name, layout="element_major")
+                case "pool", [points, variables, set]:
+                    chain.array(name, points, variables, set=set, layout="element_major")
                 case "array" | "temporary", [points, variables, components, integers, kind]:
                     declare = chain.array if method == "array" else chain.temporary
                     declare(name, points, variables, components, set=kind, integers=integers)
@@ -114,17 +116,27 @@ class Statement:
         if key not in self._names:
             if buffer is None:
                 self._names[key] = self._declare("temporary", "value", *shape[1:])
+                return self._names[key]
+            if shape.kind == "pool":
+                name = self._declare(
+                    "pool", "pool", shape.points, shape.variables, self._set(shape)
+                )
             else:
-                noun = "pool" if shape.kind == "pool" else "array"
-                name = self._names[key] = self._declare("array", noun, *shape[1:])
-                self.arrays[name] = buffer
-                if shape.kind == "pool":
-                    self.sizes[name] = shape.count
+                name = self._declare("array", "array", *shape[1:])
+            self._names[key], self.arrays[name] = name, buffer
+        return self._names[key]
+
+    def _set(self, pool: Shape) -> str:
+        """Pools of one size are in one set, so that one map can serve them all."""
+        key = pool.count, pool.points
+        if key not in self._names:
+            self._names[key] = self._declare("set", "set")
+            self.sizes[self._names[key]] = pool.count
         return self._names[key]
 
     def _move(self, method: str, output: Value, source: Value, link: Link, own: Shape) -> None:
         pool = output if method == "scatter" else source
-        key, size = (link, own.points, self._name(pool)), own.count * own.points
+        key, size = (link, own.points, self._set(pool.shape)), own.count * own.points
         if key not in self._names:
             self._names[key] = self._declare("map", "map", len(link) < size)
             self.maps[self._names[key]] = link, size

@@ -1,7 +1,9 @@
 """PyFR's matrices and views, as arrays of chains."""
 
 import itertools
+import os
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, TypeAlias
@@ -13,6 +15,8 @@ import sumac
 from sumac._pyfr.links import Link, remembered
 
 Array: TypeAlias = NDArray[Any]
+
+_CACHED_BYTES = 256 << 10
 
 
 class Shape(NamedTuple):
@@ -70,6 +74,8 @@ class Buffer:
         if self._array is None:
             self._values = values.copy()
         else:
+            if not values.flags.c_contiguous:
+                values = _rearranged(values, np.empty(values.shape, values.dtype))
             self._array.copy_from(values)
 
 
@@ -138,7 +144,7 @@ class Store:
         values = np.zeros(self._extents, self.dtype)
         for (start, stop), buffers in self._ranges.items():
             for component, buffer in zip(values, buffers, strict=True):
-                _transpose(buffer.read(), component[..., start:stop])
+                _rearranged(buffer.read(), component[..., start:stop].T)
         return values
 
     def write(self, values: Array) -> None:
@@ -172,10 +178,20 @@ class Store:
         ]
 
 
-def _transpose(source: Array, target: Array) -> None:
-    chunk = 64  # elements, so that the source's part stays in the cache
-    for first in range(0, len(source), chunk):
-        target[..., first : first + chunk] = source[first : first + chunk].T
+def _rearranged(source: Array, target: Array) -> Array:
+    """Copies between two layouts of elements, in pieces that stay in a core's cache."""
+    piece = max(_CACHED_BYTES * len(source) // source.nbytes, 1)
+
+    def copy(first: int) -> None:
+        target[first : first + piece] = source[first : first + piece]
+
+    firsts = range(0, len(source), piece)
+    if len(firsts) < 32:
+        list(map(copy, firsts))
+    else:
+        with ThreadPoolExecutor(min(len(os.sched_getaffinity(0)), 8)) as threads:
+            list(threads.map(copy, firsts))
+    return target
 
 
 @dataclass(frozen=True)
