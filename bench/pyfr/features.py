@@ -83,7 +83,7 @@ FEATURES = {
             **_VISCOSITY,
             "solver": {"anti-alias": "flux, surf-flux", "shock-capturing": "artificial-viscosity"},
             "solver-interfaces": {"riemann-solver": "roem"},
-            TIME: {"scheme": "rk34", "errest-norm": "uniform", **_ADAPTIVE},
+            TIME: {"scheme": "rk34", "errest-norm": "uniform", **_ADAPTIVE, "atol": 1e-3},
             "soln-filter": {"nsteps": 2, "alpha": 1, "order": 4, "cutoff": 1},
             "soln-plugin-dtstats": {"file": "steps.csv"},
         },

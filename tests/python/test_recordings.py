@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from sumac._pyfr import formulas
-from sumac._pyfr.calls import Copy, ElementKernel, Multiply
+from sumac._pyfr.calls import Communicate, Copy, ElementKernel, Multiply, Pack
 from sumac._pyfr.function import Function, Parameter, in_single_precision
 from sumac._pyfr.interfaces import InterfaceKernel
 from sumac._pyfr.planner import Options
@@ -44,6 +44,16 @@ INTERFACES = [
 ]
 
 
+class Echo:
+    """Another rank, which answers with the negative of what it gets."""
+
+    def start(self, sent):
+        self.answer = [-values for values in sent]
+
+    def finish(self):
+        return vars(self).pop("answer")
+
+
 class Twins:
     """Four matrices for each of two types of element, in a recorder and in NumPy."""
 
@@ -60,8 +70,9 @@ class Twins:
         self.sides = rng.permutation(everywhere)[: 2 * pairs].reshape(2, pairs, 3)
 
     def random_call(self):
-        """A call, its scalars, and what it does in NumPy."""
-        makers = [self.product, self.copy, self.combination, self.lowering, *[self.interface] * 3]
+        """Calls, their scalars, and what they do in NumPy."""
+        makers = [self.product, self.copy, self.combination, self.lowering]
+        makers += [self.interface] * 3 + [self.exchange] * 2
         return makers[self.rng.integers(len(makers))](*self.rng.permutation(4)[:2])
 
     def product(self, x, y):
@@ -74,7 +85,8 @@ class Twins:
         def run():
             self.plain[y][t] = np.tensordot(a, self.plain[x][t], 1) + beta * self.plain[y][t]
 
-        return Multiply([[Coefficients(a)]], self.regions[x][t], self.regions[y][t], beta), [], run
+        call = Multiply([[Coefficients(a)]], self.regions[x][t], self.regions[y][t], beta)
+        return [call], [], run
 
     def copy(self, x, y):
         t = self.rng.integers(2)
@@ -82,7 +94,7 @@ class Twins:
         def run():
             self.plain[y][t] = self.plain[x][t].copy()
 
-        return Copy(self.regions[y][t], self.regions[x][t]), [], run
+        return [Copy(self.regions[y][t], self.regions[x][t])], [], run
 
     def combination(self, x, y):
         t, keeps, subset = (
@@ -97,7 +109,7 @@ class Twins:
 
         body = formulas.combination(VARIABLES, 2, subset, bool(keeps))
         arguments = {"y": self.regions[y][t], "x1": self.regions[x][t]}
-        return ElementKernel(body, arguments, POINTS), [a, b], run
+        return [ElementKernel(body, arguments, POINTS)], [a, b], run
 
     def interface(self, x, y):
         body, oracle = INTERFACES[self.rng.integers(len(INTERFACES))]
@@ -110,7 +122,7 @@ class Twins:
                     self.plain[index][t][p, :, e] = value
 
         views = {name: self.view(*place) for name, place in zip("abcd", places, strict=True)}
-        return InterfaceKernel(function(body, "ab", "cd"), views, len(self.sides[0])), [], run
+        return [InterfaceKernel(function(body, "ab", "cd"), views, len(self.sides[0]))], [], run
 
     def lowering(self, x, y):
         sources = self.sides[0]
@@ -122,7 +134,21 @@ class Twins:
 
         views = {"a": self.view(y, targets), "c": self.view(x, sources)}
         body = function("a[v] = -c[v];", "a", "c", takes_minimum=True)
-        return InterfaceKernel(body, views, len(sources)), [], run
+        return [InterfaceKernel(body, views, len(sources))], [], run
+
+    def exchange(self, x, y):
+        border = np.array([(t, p, 0) for t in (0, 1) for p in range(POINTS)])
+        border = self.rng.permutation(border)[:4]
+
+        def run():
+            for (t, p, e), value in zip(border, self.take(x, border), strict=True):
+                self.plain[y][t][p, :, e] -= value
+
+        sent, received = (matrix(np.zeros((1, VARIABLES, 4)), is_scratch=True) for _ in range(2))
+        arguments = {"a": self.view(y, border), "c": received}
+        adding = InterfaceKernel(function("a[v] += c[v];", "a", "c"), arguments, 4)
+        exchange = Communicate([sent], [received], Echo())
+        return [Pack(sent, self.view(x, border)), exchange, adding], [], run
 
     def view(self, index, side):
         return PointList(self.regions[index], *side.T)
@@ -137,8 +163,8 @@ def test_random_recordings_give_what_numpy_gives(options):
         twins, recording = Twins(np.random.default_rng(seed)), recorder(**options)
         calls = [twins.random_call() for _ in range(10)]
         for _ in range(2):
-            for call, scalars, run in calls:
-                recording.record([call], scalars)
+            for some, scalars, run in calls:
+                recording.record(some, scalars)
                 run()
             recording.wait()
         for regions, plain in zip(twins.regions, twins.plain, strict=True):

@@ -211,16 +211,18 @@ class Graph(base.Graph):
             self._sent = [one.matrix for one in self.mpi_reqs if one.is_sent]
             self._received = [one.matrix for one in self.mpi_reqs if not one.is_sent]
             sent, received = ([m.region for m in side] for side in (self._sent, self._received))
-            self._calls.append(Communicate(sent, received, self._communicate))
+            self._calls.append(Communicate(sent, received, self))
 
     def run(self, recorder: Recorder) -> None:
         recorder.record(self._calls, sum(self._scalars, []))
 
-    def _communicate(self, sent: list[Array]) -> list[Array]:
+    def start(self, sent: list[Array]) -> None:
         places = [component for matrix in self._sent for component in matrix.hdata]
         for place, values in zip(places, sent, strict=True):
             place[...] = values
         self._startall(self._requests)
+
+    def finish(self) -> list[Array]:
         self._waitall(self._requests)
         return [component for matrix in self._received for component in matrix.hdata]
 

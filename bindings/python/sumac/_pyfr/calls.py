@@ -1,14 +1,23 @@
 """The kernels that work on each element alone, and the exchanges, as a trace follows them."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
 from sumac._pyfr import formulas
 from sumac._pyfr.function import Function, Parameter, Slot
-from sumac._pyfr.operations import Choice, Exchange, Operand, Pointwise, Reduce, Value, plain
-from sumac._pyfr.storage import Array, Buffer, Coefficients, PointList, Region, Shape
+from sumac._pyfr.operations import (
+    Choice,
+    Exchange,
+    Messages,
+    Operand,
+    Pointwise,
+    Reduce,
+    Value,
+    plain,
+)
+from sumac._pyfr.storage import Buffer, Coefficients, PointList, Region, Shape
 from sumac._pyfr.trace import Trace, selection
 
 
@@ -211,8 +220,7 @@ class Communicate(Call):
 
     sent: list[Region]
     received: list[Region]
-    communicate: Callable[[list[Array]], list[Array]]
-    """From each component of what is sent, to each of what is received."""
+    messages: Messages
 
     def follow(self, trace: Trace, scalars: dict[str, int]) -> None:
         take(trace, self.sent)
@@ -221,7 +229,7 @@ class Communicate(Call):
             for regions in (self.sent, self.received)
         )
         sent, received = [*map(trace.value, sources)], [Value(one.shape) for one in targets]
-        exchange = Exchange(sent, received, self.communicate, count=0)
+        exchange = Exchange(sent, received, self.messages, count=0)
         trace.add(exchange, trace.exchange_level)
         trace.exchange_level = exchange.level
         for value in sent:

@@ -121,6 +121,12 @@ class Link:
         return Link(self.targets, np.arange(first, first + len(self)))
 
     @remembered
+    def end_of(self, sources: range) -> int:
+        """One past the last target that takes from these, or 0."""
+        taking = self.targets[(self.sources >= sources.start) & (self.sources < sources.stop)]
+        return int(taking[-1]) + 1 if len(taking) else 0
+
+    @remembered
     def within_elements(self, target_points: int, source_points: int) -> tuple[int, ...] | None:
         """The source of each point of an element, or -1, if every element takes the same points
         from itself."""

@@ -3,9 +3,8 @@
 An operation's level counts how often all elements must wait for each other before it can run.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, Protocol, TypeAlias
 
 from sumac._pyfr.function import Function, Slot
 from sumac._pyfr.links import Link
@@ -127,13 +126,21 @@ class Scatter(WithOneOutput):
         return [self.input]
 
 
+class Messages(Protocol):
+    """An array for each component of what is sent, and of what is received."""
+
+    def start(self, sent: list[Array]) -> None: ...
+
+    def finish(self) -> list[Array]: ...
+
+
 @dataclass(eq=False)
 class Exchange(Operation):
     """Runs on the host, after the kernels of its level."""
 
     sent: list[Value]
     received: list[Value]
-    communicate: Callable[[list[Array]], list[Array]]
+    messages: Messages
 
     def reads(self) -> list[Value]:
         return self.sent

@@ -27,9 +27,11 @@ class Placement:
     def __init__(self) -> None:
         self._spares: dict[Shape, list[Buffer]] = defaultdict(list)
 
-    def place(self, stages: list[Stage], results: dict[Value, Buffer]) -> dict[Value, Buffer]:
+    def place(
+        self, stages: list[Stage], results: dict[Value, Buffer], holds: dict[Value, int]
+    ) -> dict[Value, Buffer]:
         """Adds stages that copy the results whose buffers are in use when they are made."""
-        lives = _lives(stages, results)
+        lives = _lives(stages, results, holds)
         initial = {value.home: life for value, life in lives.items() if value.home}
         copies: dict[int, Stage] = defaultdict(list)
         for value, buffer in list(results.items()):
@@ -41,7 +43,7 @@ class Placement:
                 results[copy] = results.pop(value)
         stages += copies.values()
 
-        lives = _lives(stages, results)
+        lives = _lives(stages, results, holds)
         places = {value: value.home for value in lives if value.home} | results
         taken: dict[Buffer, list[Life]] = defaultdict(list)
         for value, buffer in places.items():
@@ -63,7 +65,9 @@ class Placement:
         return places
 
 
-def _lives(stages: list[Stage], results: dict[Value, Buffer]) -> dict[Value, Life]:
+def _lives(
+    stages: list[Stage], results: dict[Value, Buffer], holds: dict[Value, int]
+) -> dict[Value, Life]:
     """Of the values that are in memory.
 
     A pointwise step may overwrite what it reads. Any other takes a buffer that its kernel has no
@@ -83,6 +87,7 @@ def _lives(stages: list[Stage], results: dict[Value, Buffer]) -> dict[Value, Lif
                 starts.setdefault(value, (number, start))
                 if not one.count:
                     ends[value] = number, math.inf
+    ends |= {value: max(ends[value], (last, math.inf)) for value, last in holds.items()}
     ends |= dict.fromkeys(results, (math.inf, 0))
     return {
         value: Life(start, ends[value])

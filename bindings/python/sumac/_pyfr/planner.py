@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from itertools import groupby
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -13,12 +14,16 @@ import sumac
 from sumac._pyfr import formulas
 from sumac._pyfr.calls import Call, Communicate
 from sumac._pyfr.operations import Exchange, Value, plain
+from sumac._pyfr.overlap import Overlap
 from sumac._pyfr.placement import Placement
 from sumac._pyfr.pools import Pools
 from sumac._pyfr.schedule import in_stages, without_dead
 from sumac._pyfr.statement import Masks, Statement, Table
 from sumac._pyfr.storage import Buffer
 from sumac._pyfr.trace import Trace
+
+Step: TypeAlias = tuple[Callable[[list[float]], None], list[int]]
+"""With the places of its scalars among those of the recording."""
 
 
 @dataclass(frozen=True)
@@ -33,8 +38,7 @@ class Options:
 
 @dataclass(frozen=True, slots=True)
 class Plan:
-    steps: list[tuple[Callable[[list[float]], None], list[int]]]
-    """Each with the places of its scalars among those of the recording."""
+    steps: list[Step]
     kernel_runs: int
     """Those that were recorded."""
     launches: int
@@ -73,25 +77,34 @@ class Planner:
         ]
         results = _results(trace, writes)
         stages = in_stages(self._pools.route(without_dead(trace.operations, results)), results)
-        places = self._placement.place(stages, results)
+        overlap = Overlap(stages)
+        places = self._placement.place(stages, results, overlap.holds)
 
         exchanges = {i: one for i, (one, *_) in enumerate(stages) if isinstance(one, Exchange)}
         statements = {i: Statement(s, places) for i, s in enumerate(stages) if i not in exchanges}
         operators, bound = self._compiled_and_bound(statements)
-        steps = [
-            (_exchanging(exchanges[i], places), [])
-            if i in exchanges
-            else (bound[i].run, statements[i].scalars)
-            for i in range(len(stages))
-        ]
+        turns = list(overlap.turns())
+        steps: list[Step] = []
+        for is_whole, group in groupby(turns, lambda turn: turn.part == "all"):
+            if is_whole:
+                whole = [turn.stage for turn in group]
+                graph = sumac.ChainGraph(bound[i] for i in whole)
+                steps.append((graph.run, [place for i in whole for place in statements[i].scalars]))
+                continue
+            for i, part in group:
+                if isinstance(part, range):
+                    steps.append((partial(_run_part, bound[i], part), statements[i].scalars))
+                else:
+                    end = _start if part == "start" else _finish
+                    steps.append((partial(end, exchanges[i], places), []))
         if self._options.explain:
             numbers = {operator: n for n, operator in enumerate(self._operators.values(), 1)}
-            order = [numbers[operators[i]] if i in operators else "MPI" for i in range(len(stages))]
-            _say(f"a plan runs the chains {' '.join(map(str, order))}")
+            order = [_label(numbers[operators[i]] if i in bound else 0, part) for i, part in turns]
+            _say(f"a plan runs the chains {' '.join(order)}")
         return Plan(
             steps,
             sum(not isinstance(call, Communicate) for call in calls),
-            sum(operator.num_kernels for operator in operators.values()),
+            sum(operators[i].num_kernels for i, _ in turns if i in operators),
             sum(one.bytes_per_element * statements[i].count for i, one in operators.items()),
             frozenset(value.home for value in places if value.home),
             frozenset(writes),
@@ -155,6 +168,12 @@ def _say(text: str) -> None:
     sys.stderr.write(f"sumac-pyfr: {text}\n")  # at once, since ranks share the stream
 
 
+def _label(chain: int, part: range | str) -> str:
+    if isinstance(part, range):
+        return f"{chain}[{part.start}:{part.stop}]"
+    return str(chain) if part == "all" else f"({part} MPI)"
+
+
 def _results(trace: Trace, buffers: list[Buffer]) -> dict[Value, Buffer]:
     """A value of its own, which an operation makes, for each buffer that changes."""
     results = {}
@@ -169,13 +188,15 @@ def _results(trace: Trace, buffers: list[Buffer]) -> dict[Value, Buffer]:
     return results
 
 
-def _exchanging(exchange: Exchange, places: dict[Value, Buffer]) -> Callable[[list[float]], None]:
-    sent, received = ([places[v] for v in values] for values in (exchange.sent, exchange.received))
-    communicate = exchange.communicate
+def _run_part(chain: sumac.BoundChain, elements: range, scalars: list[float]) -> None:
+    named = {f"scalar{number}": value for number, value in enumerate(scalars)}
+    chain.launch(named, first=elements.start, count=len(elements))
 
-    def run(scalars: list[float]) -> None:
-        arrived = communicate([buffer.read() for buffer in sent])
-        for buffer, values in zip(received, arrived, strict=True):
-            buffer.write(values)
 
-    return run
+def _start(exchange: Exchange, places: dict[Value, Buffer], _: list[float]) -> None:
+    exchange.messages.start([places[value].read() for value in exchange.sent])
+
+
+def _finish(exchange: Exchange, places: dict[Value, Buffer], _: list[float]) -> None:
+    for value, arrived in zip(exchange.received, exchange.messages.finish(), strict=True):
+        places[value].write(arrived)
