@@ -55,13 +55,16 @@ def plugin_seconds(solver: Any) -> float:
 
 
 def serve(solver: Any, connection: Connection, waits: list[Interval]) -> Iterator[None]:
-    """Resumes after each step, for which PyFR has waited."""
+    """Resumes after each step. Sumac leaves a brief one running, until a second wait."""
+    solver.backend.wait()
     first_step = time.monotonic()
     yield from [None] * WARM_UP_STEPS
+    solver.backend.wait()
     connection.send((first_step, waits))
     while isinstance(request := connection.recv(), int):
         start, in_plugins = time.perf_counter(), plugin_seconds(solver)
         yield from [None] * request
+        solver.backend.wait()
         seconds = time.perf_counter() - start
         connection.send((seconds, plugin_seconds(solver) - in_plugins, solver.tcurr))
     raise Finished(request[1])
