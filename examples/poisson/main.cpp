@@ -26,6 +26,7 @@ struct settings {
     long iterations = 100'000;
     int threads = 0;
     double tune = 0;
+    bool atomics = false;
     bool explain = false;
     bool json = false;
 };
@@ -66,7 +67,7 @@ void run(const settings& given, const ranks::job& job) {
                      job.size > 1};
     require_sound_size(given, bp, *exec, job.size);
     const mesh grid(job, given.elements, bp.order, !bp.is_mass());
-    solver system(exec, bp, grid, given.tune);
+    solver system(exec, bp, grid, {.tuning_budget = given.tune, .repeatable = !given.atomics});
     if (given.explain && job.rank == 0) {
         std::cerr << "On " << exec->get_description() << ", the operator is:\n"
                   << system.apply.get_description() << "An iteration is:\n"
@@ -127,6 +128,7 @@ int parse_and_run(int argc, char** argv, const ranks::job& job) {
         ->check(CLI::Range(1, 1 << 12))
         ->default_str("");
     app.add_option("--tune", given.tune, "Seconds to tune the operator, and again the iteration");
+    app.add_flag("--atomics", given.atomics, "Assemble in any order, where that is faster");
     app.add_flag("--explain", given.explain, "Describe their kernels");
     app.add_flag("--json", given.json, "Print the results as JSON");
     try {

@@ -27,11 +27,11 @@ public:
         double residual;
     };
 
-    /// Refers to `grid`. Only the operator and the iteration are tuned.
+    /// Refers to `grid`. The options are for the operator and the iteration.
     solver(const std::shared_ptr<const sumac::Executor>& exec, const problem& bp, const mesh& grid,
-           double tuning_budget)
-        : apply(exec, operator_chain(bp), {.tuning_budget = tuning_budget}),
-          iteration(exec, iteration_chain(bp), {.tuning_budget = tuning_budget}),
+           const sumac::chain_options& options)
+        : apply(exec, operator_chain(bp), options),
+          iteration(exec, iteration_chain(bp), options),
           exec_(exec),
           bp_(bp),
           grid_(grid),

@@ -171,6 +171,9 @@ struct chain_options {
     bool use_database = true;
     /// Whether matrices are applied as given, even where they are within rounding of a faster form.
     bool exact = false;
+    /// Whether a scatter-add sums in a fixed order. If not, CUDA adds atomically, which
+    /// moves fewer bytes.
+    bool repeatable = true;
 };
 
 /// A chain, planned for one executor as few kernels. Copies share the plan.

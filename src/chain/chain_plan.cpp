@@ -110,7 +110,8 @@ chain_plan::chain_plan(std::shared_ptr<const Executor> exec, const ir::program& 
                                   : device_profile{.preferred_run = host_run(declared.real)};
     program_ = passes::translate_sources(declared);
     if (compiler != nullptr)
-        program_ = passes::optimized(std::move(program_), device_, {options.fuse, options.exact});
+        program_ = passes::optimized(std::move(program_), device_,
+                                     {options.fuse, options.exact, options.repeatable});
     auto built = compiler != nullptr ? compiled_stages(exec_, program_, device_, options, change)
                                      : interpreted_stages(program_, device_);
     stages_ = std::move(built.stages);

@@ -96,7 +96,7 @@ std::vector<bool> check_scatters(const ir::program& p, const std::vector<index_l
     std::vector<bool> is_needless(p.steps.size());
     for (std::size_t i = 0; i < p.steps.size(); ++i) {
         const auto& step = p.steps[i];
-        if (step.what != ir::step::kind::scatter) {
+        if (step.what != ir::step::kind::scatter || step.beta != 0) {
             for (const int f : step.reads) open.erase(f);
             for (const int f : step.writes) open.erase(f);
             if (step.what == ir::step::kind::clear) open[step.output()].clear = i;

@@ -101,9 +101,7 @@ void function_text::find_scopes() {
 std::set<std::size_t> function_text::own_buffers() const {
     std::set<std::size_t> own;
     for (const auto& one : f_.code) {
-        if ((one.what == op::read && one.operands[1] == ir::none) ||
-            (one.what == op::write && one.operands[3] == ir::none))
-            own.insert(one.immediate);
+        if (is_at_own_element(one)) own.insert(one.immediate);
     }
     return own;
 }
@@ -204,7 +202,7 @@ std::string function_text::effect(value v) {
     return fmt::format("{}*({}) = {};", condition, place_of(one), at(1));
 }
 
-std::string function_text::statements() {
+std::string function_text::statements(std::span<const std::string> asides) {
     std::string text;
     std::size_t depth = 2;
     const auto line = [&](const std::string& statement) {
@@ -212,20 +210,23 @@ std::string function_text::statements() {
     };
     for (std::size_t i = 0; i < f_.locals.size(); ++i)
         line(fmt::format("{} l{}[{}];", local_type(i), i, f_.locals[i].size));
+    std::size_t next_aside = 0;
     for (value v = 0; v < static_cast<value>(f_.code.size()); ++v) {
         const auto& one = f_.code[v];
+        while (depth == 2 && next_aside * f_.code.size() < v * asides.size())
+            line(asides[next_aside++]);
         if (one.what == op::constant || one.what == op::input || is_inline_[v]) continue;
         if (one.what == op::begin_guard || one.what == op::begin_loop) {
             for (const value later : escaping_[v])
                 line(fmt::format("{} v{} = {{0}};", type_name(later), later));
-            line(one.what == op::begin_loop ? "for (;;) {"
+            line(one.what == op::begin_loop ? loop_start(v)
                                             : fmt::format("if ({}) {{", anywhere(one.operands[0])));
             ++depth;
         } else if (one.what == op::end_guard || one.what == op::end_loop) {
             if (one.what == op::end_loop)
                 line(fmt::format("if (!{}) break;", anywhere(one.operands[0])));
             --depth;
-            line("}");
+            line(one.what == op::end_loop ? loop_end() : "}");
         } else if (has_result(one.what)) {
             line(fmt::format("{}v{} = {};", escapes_[v] ? "" : "const " + type_name(v) + " ", v,
                              expression(v)));
@@ -233,6 +234,7 @@ std::string function_text::statements() {
             line(effect(v));
         }
     }
+    for (const auto& one : asides.subspan(next_aside)) line(one);
     return text;
 }
 

@@ -34,7 +34,8 @@ public:
     function_text& operator=(const function_text&) = delete;
     virtual ~function_text() = default;
 
-    std::string statements();
+    /// The `asides` are spread evenly among those that always run.
+    std::string statements(std::span<const std::string> asides = {});
     /// Those that the task reads or writes at its own element.
     std::set<std::size_t> own_buffers() const;
 
@@ -49,6 +50,9 @@ protected:
     virtual std::string operand(ir::value v, ir::value /*user*/) const { return name(v); }
     /// For a mask, the condition that it holds in any lane.
     virtual std::string anywhere(ir::value mask) const { return name(mask); }
+    /// What comes before the instructions of the loop that begins at `v`, and after them.
+    virtual std::string loop_start(ir::value /*v*/) { return "for (;;) {"; }
+    virtual std::string loop_end() { return "}"; }
     virtual std::string expression(ir::value v);
     /// For an instruction without a result.
     virtual std::string effect(ir::value v);

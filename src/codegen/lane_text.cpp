@@ -12,10 +12,14 @@ using ir::op;
 using ir::type;
 using ir::value;
 
+/// In instructions.
+constexpr int max_unrolled_lane_loop = 80;
+
 lane_text::lane_text(const ir::kernel& k, const ir::function& f, table_pool& tables,
-                     std::size_t first_fault, int lanes)
+                     std::size_t first_fault, int lanes, const std::set<std::size_t>& streamed)
     : function_text(k, f, tables, first_fault),
       lanes_(lanes),
+      streamed_(streamed),
       is_vector_(f.code.size()),
       is_vector_local_(f.locals.size()) {
     find_vectors();
@@ -128,7 +132,7 @@ std::string lane_text::scattered_place(const ir::instruction& one, value element
 // It asks for the last lane: where vectors straddle lines, the first one's is here already.
 std::string lane_text::prefetch(const ir::instruction& one) const {
     const auto& buffer = kernel_.buffers[one.immediate];
-    if (kernel_.settings.ahead == 0) return "(void)0";
+    if (kernel_.settings.ahead == 0 || streamed_.contains(one.immediate)) return "(void)0";
     const std::size_t elements = std::size_t(kernel_.settings.ahead) * kernel_.settings.elements;
     const auto later =
         elements % buffer.run == 0
@@ -145,6 +149,8 @@ std::string lane_text::read(value v) const {
     if (one.operands[1] != ir::none || is_vector(one.operands[0])) return apart;
     const auto place = address(fmt::format("b{}", one.immediate), one.operands[0]);
     if (buffer.what == ir::buffer::kind::scratch) return fmt::format("*(m_{}*)({})", t, place);
+    if (buffer.is_padded && buffer.run % lanes_ == 0)
+        return fmt::format("({}, *(m_{}*)({}))", prefetch(one), t, place);
     auto together =
         fmt::format("({}, load_{}({}, &live))", prefetch(one),
                     one.result == kernel_.real ? "real" : fmt::format("lanes_{}", t), place);
@@ -184,6 +190,47 @@ std::string lane_text::write(value v) const {
                                apart);
     }
 }
+
+// A loop that only walks through lists in memory gains nothing from vectors, and would run as long
+// as the longest list. So each lane runs it alone, on scalars that hide the vectors' names.
+std::string lane_text::loop_start(value v) {
+    std::set<value> given;
+    std::set<std::size_t> locals;
+    bool reads = false;
+    auto end = v + 1;
+    for (; f_.code[end].what != op::end_loop; ++end) {
+        const auto& one = f_.code[end];
+        const bool is_local = one.what == op::load || one.what == op::store;
+        const bool is_remote = one.what == op::read && one.operands[1] != ir::none;
+        if (!is_pure(one.what) && !is_local && !is_remote && one.what != op::begin_guard &&
+            one.what != op::end_guard)
+            return function_text::loop_start(v);
+        reads |= is_remote;
+        if (is_local && is_vector_local_[one.immediate]) locals.insert(one.immediate);
+        for (const value used : one.operands) {
+            if (used < v && is_vector(used)) given.insert(used);
+        }
+    }
+    if (!reads || !is_vector(f_.code[end].operands[0])) return function_text::loop_start(v);
+    std::string outside, inside, after;
+    for (const value used : given) {
+        const auto t = c_name(f_.code[used].result);
+        outside += fmt::format("const {} lane{} = v{}[lane]; ", t, used, used);
+        inside += fmt::format("const {} v{} = lane{}; ", t, used, used);
+    }
+    for (const auto local : locals) {
+        const auto each = fmt::format("for (int i = 0; i < {}; ++i)", f_.locals[local].size);
+        outside += fmt::format("{}* const lanes{} = l{}; ", local_type(local), local, local);
+        inside += fmt::format("{0} l{1}[{2}]; {3} l{1}[i] = lanes{1}[i][lane]; ",
+                              function_text::local_type(local), local, f_.locals[local].size, each);
+        after += fmt::format(" {0} lanes{1}[i][lane] = l{1}[i];", each, local);
+    }
+    lane_loop_end_ = "}" + after + " }}";
+    return fmt::format("_Pragma(\"GCC unroll {}\") EACH_LANE {{ {}{{ {}for (;;) {{",
+                       end - v <= max_unrolled_lane_loop ? lanes_ : 1, outside, inside);
+}
+
+std::string lane_text::loop_end() { return std::exchange(lane_loop_end_, {}).value_or("}"); }
 
 std::string lane_text::expression(value v) {
     if (!is_vector(v)) return function_text::expression(v);

@@ -41,6 +41,9 @@ private:
 
     std::string effect(ir::value v) override {
         const auto& one = f_.code[v];
+        if (one.what == ir::op::write && kernel_.buffers[one.immediate].is_added_to)
+            return fmt::format("{}atomicAdd({}, {});", condition_of(one), place_of(one),
+                               name(one.operands[1]));
         if (one.what != ir::op::write || !is_inline_[one.operands[1]])
             return function_text::effect(v);
         return fmt::format("{}copy_later({}, {});", condition_of(one), place_of(one),

@@ -1,6 +1,7 @@
 #include "codegen/vector_text.hpp"
 
 #include "codegen/lane_text.hpp"
+#include "codegen/prefetch_stream.hpp"
 #include "kernels/embedded.hpp"
 
 #include <fmt/format.h>
@@ -10,7 +11,7 @@ namespace {
 
 class vector_writer {
 public:
-    vector_writer(const ir::kernel& k, int lanes) : k_(k), lanes_(lanes) {}
+    vector_writer(const ir::kernel& k, int lanes) : k_(k), lanes_(lanes), stream_(k, lanes) {}
 
     vector_text write() && {
         for (const auto& one : k_.phases) {
@@ -63,7 +64,7 @@ private:
 
     /// Each is a function of its own: the time to compile grows faster than a function does.
     void add_task(const ir::task& task) {
-        lane_text body(k_, task.body, tables_, faults_, lanes_);
+        lane_text body(k_, task.body, tables_, faults_, lanes_, stream_.buffers());
         faults_ += task.body.faults.size();
         const auto items = fmt::format(
             "    _Pragma(\"GCC unroll 1\") for (int item = 0; item < {}; ++item) {{\n", task.items);
@@ -85,7 +86,7 @@ private:
             tasks_, arguments_of(task.body),
             k_.settings.across != 0 && k_.settings.elements > lanes_ ? items + vectors
                                                                      : vectors + items,
-            body.statements());
+            body.statements(stream_.share_of(task)));
         calls_ += fmt::format("        task{}(in, tile, sums);\n", tasks_++);
     }
 
@@ -109,6 +110,7 @@ private:
 
     const ir::kernel& k_;
     int lanes_;
+    prefetch_stream stream_;
     table_pool tables_;
     std::size_t faults_ = 0;
     int tasks_ = 0;

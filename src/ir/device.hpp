@@ -21,6 +21,7 @@ struct device_profile {
     int unit_registers = 0;
     bool has_tile_products = false;
     bool has_prefetch = false;
+    bool has_atomic_adds = false;
     bool has_f64 = true;
     /// What a compute unit does in a cycle: multiply-adds on its ordinary units and in tile
     /// products, values to or from scratch, and bytes to or from main memory.

@@ -91,6 +91,12 @@ struct instruction {
     bool operator==(const instruction&) const = default;
 };
 
+/// Whether it is a read or a write that names no other element.
+inline bool is_at_own_element(const instruction& one) {
+    return (one.what == op::read && one.operands[1] == none) ||
+           (one.what == op::write && one.operands[3] == none);
+}
+
 struct local_array {
     type element;
     std::size_t size;

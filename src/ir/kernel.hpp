@@ -61,6 +61,10 @@ struct buffer {
     /// Of a strided array, with the argument that has their length.
     std::size_t rows = 1;
     std::size_t ld = 0;
+    /// Whether its last run is whole, so that all of a vector can be read.
+    bool is_padded = false;
+    /// Whether a write adds to what is there, atomically.
+    bool is_added_to = false;
 };
 
 /// The parameters of a task's function.

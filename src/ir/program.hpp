@@ -58,6 +58,7 @@ struct step {
         /// Reads the input, then the selector.
         table_product,
         gather,
+        /// With a beta of 1 it adds, in any order.
         scatter,
         scatter_add,
         reduce,

@@ -157,6 +157,12 @@ INLINE v_real root_real(v_real x) {
 }
 #endif
 
+/// Asks for `count` cache lines, from the one `line` behind an address on.
+INLINE void prefetch_lines(u64 address, u64 line, int count) {
+    for (int i = 0; i < count; ++i)
+        __builtin_prefetch((const char*)(address + 64 * (line + i)), 0, 2);
+}
+
 /// A vector of what an expression gives for each `lane`.
 #define BY_LANE(type, expression)          \
     ({                                     \

@@ -269,11 +269,18 @@ private:
 
 bool can_share_kernel(const segment& steps) {
     const auto& p = steps.program();
-    std::set<int> written, read_afar, scattered, touched;
+    std::set<int> written, read_afar, scattered, added, touched;
     for (const auto& step : steps.steps()) {
         if (p.set_of(step) != steps.set()) return false;
         // The scatters after it may make a clear needless, so it stands alone.
         if (step.what == ir::step::kind::clear && steps.steps().size() > 1) return false;
+        if (step.what == ir::step::kind::scatter && step.beta != 0) {
+            // Adding and overwriting would race.
+            if (scattered.contains(step.output()) && !added.contains(step.output())) return false;
+            added.insert(step.output());
+        } else if (added.contains(step.output())) {
+            return false;
+        }
         for (const int f : step.writes) {
             written.insert(f);
             (p.is_remote(step, f) ? scattered : touched).insert(f);

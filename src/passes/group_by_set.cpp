@@ -1,9 +1,38 @@
 #include "passes/passes.hpp"
 
 #include <algorithm>
+#include <limits>
+#include <map>
 #include <numeric>
 
 namespace sumac::detail::passes {
+namespace {
+
+/// Turns each step's round and set into its round and its place there. A round starts with the set
+/// that ended the last one, and ends with one that goes on, since those steps may share a kernel.
+void order_within_rounds(std::vector<std::pair<int, int>>& keys) {
+    std::map<int, std::map<int, int>> steps_in;
+    for (const auto& [round, set] : keys) ++steps_in[round][set];
+    std::map<int, int> last_sets;
+    for (const auto& [round, sets] : steps_in) {
+        const auto next = steps_in.find(round + 1);
+        std::pair best{-1, 0};
+        for (const auto& [set, steps] : sets) {
+            const bool goes_on = next != steps_in.end() && next->second.contains(set);
+            best = std::max(best, {goes_on ? steps : 0, set});
+        }
+        last_sets[round] = best.second;
+    }
+    for (auto& [round, set] : keys) {
+        if (set == last_sets[round]) {
+            set = std::numeric_limits<int>::max();
+        } else if (round > 0 && set == last_sets[round - 1]) {
+            set = -1;
+        }
+    }
+}
+
+}  // namespace
 
 // A step's round counts how often all elements must wait for each other before it. Steps of one
 // set keep their order.
@@ -37,6 +66,7 @@ ir::program group_by_set(ir::program p) {
         for (const int f : step.writes) hold(f, to_write[f]), hold(f, to_read[f]);
         keys.emplace_back(round, set);
     }
+    order_within_rounds(keys);
     std::vector<std::size_t> order(keys.size());
     std::iota(order.begin(), order.end(), 0);
     std::stable_sort(order.begin(), order.end(), [&](auto a, auto b) { return keys[a] < keys[b]; });

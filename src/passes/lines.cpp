@@ -1,8 +1,12 @@
 #include "passes/lines.hpp"
 
+#include "core/arithmetic.hpp"
+
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <map>
+#include <numeric>
 
 namespace sumac::detail::passes {
 namespace {
@@ -57,6 +61,39 @@ std::vector<line> with_few_rows(const std::vector<line>& lines) {
         for (std::size_t i = 0; i < parts; ++i) cut.push_back({{start(i), start(i + 1)}, cols});
     }
     return cut;
+}
+
+/// For a matrix that repeats nothing: each group starts with the longest row left, and takes those
+/// that share the most columns with it.
+std::vector<line> packed_rows(const csr_matrix& a, int first, int last) {
+    const auto cols_of = [&](int i) {
+        const auto whole = a.row(i);
+        return std::span(std::lower_bound(whole.begin(), whole.end(), first),
+                         std::lower_bound(whole.begin(), whole.end(), last));
+    };
+    std::vector<int> left(a.rows);
+    std::iota(left.begin(), left.end(), 0);
+    std::vector<line> groups(ceil_div(left.size(), max_line_rows));
+    for (std::size_t g = 0; g < groups.size(); ++g) {
+        auto& [rows, cols] = groups[g];
+        std::vector<char> is_read(a.cols);
+        for (auto room = ceil_div(left.size(), groups.size() - g); room > 0; --room) {
+            std::pair<int, std::size_t> best{std::numeric_limits<int>::min(), 0};
+            for (std::size_t i = 0; i < left.size(); ++i) {
+                int score = 0;
+                for (const int j : cols_of(left[i]))
+                    score += rows.empty() || is_read[j] != 0 ? 1 : -2;
+                if (score > best.first) best = {score, i};
+            }
+            rows.push_back(left[best.second]);
+            left.erase(left.begin() + std::ptrdiff_t(best.second));
+            for (const int j : cols_of(rows.back())) is_read[j] = 1;
+        }
+        for (int j = 0; j < a.cols; ++j) {
+            if (is_read[j] != 0) cols.push_back(j);
+        }
+    }
+    return groups;
 }
 
 std::vector<double> block_of(const csr_matrix& a, const line& one) {
@@ -170,6 +207,13 @@ std::optional<std::vector<line_class>> lines_of(const csr_matrix& a, int first, 
     const auto lines = with_few_rows(grouped_rows(a, first, last));
     // Lines of one direction have their values at the same distances, and so need no tables.
     auto by_values = classes_of(a, lines, tolerance, false);
+    const bool repeats = by_values && (2 * by_values->size() <= lines.size() ||
+                                       by_values->size() <= ceil_div(a.rows + 0ul, max_line_rows));
+    if (!repeats && a.nnz() <= max_class_entries &&
+        std::cmp_less_equal(a.rows, max_classes * max_line_rows)) {
+        if (auto packed = classes_of(a, packed_rows(a, first, last), tolerance, false))
+            return packed;
+    }
     if (!by_values) return std::nullopt;
     auto by_steps = classes_of(a, lines, tolerance, true);
     return by_steps && by_steps->size() <= 4 * by_values->size() ? by_steps : by_values;

@@ -109,8 +109,12 @@ ir::addressing kernel_frame::addressing_of(int field) const {
 
 std::size_t kernel_frame::field_buffer(int field) {
     const auto& one = program.fields[field];
-    return global_buffer(one.name, ir::slot_list::data(field), one.element, addressing_of(field),
-                         one.set == ir::global_set && steps.set() != ir::global_set);
+    const auto index =
+        global_buffer(one.name, ir::slot_list::data(field), one.element, addressing_of(field),
+                      one.set == ir::global_set && steps.set() != ir::global_set);
+    kernel.buffers[index].is_padded =
+        one.layout == array_layout::preferred && one.what != ir::field::kind::gathered;
+    return index;
 }
 
 std::size_t kernel_frame::scratch_buffer(int value) {

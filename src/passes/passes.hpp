@@ -17,6 +17,9 @@ ir::program factorise_products(ir::program p);
 /// Writes a reduction over all elements as one to a few partial results, and one over those.
 ir::program split_reductions(ir::program p, const device_profile& device);
 
+/// Writes a scatter-add as a scatter that adds, so that it joins the kernel that gives its input.
+ir::program add_atomically(ir::program p);
+
 /// Brings steps on one set together, as far as their dependences allow.
 ir::program group_by_set(ir::program p);
 
@@ -26,6 +29,7 @@ ir::program choose_layouts(ir::program p);
 struct pass_options {
     bool fuse = true;
     bool exact = false;
+    bool repeatable = true;
 };
 
 /// All of them but the first, which the interpreter needs too.

@@ -14,14 +14,21 @@ struct line_work {
     double accesses = 0, multiplications = 0;
 };
 
-line_work work_of(const line_lists& parts) {
+/// For one variable.
+line_work work_of(const line_lists& parts, int variables, const device_profile& device) {
     line_work work;
     for (const auto& classes : parts) {
         for (const auto& one : classes) {
+            // A class is a task. With few items it leaves lanes idle in a usual tile, or on a CPU
+            // runs its code too seldom to keep it and its constants at hand.
+            const int items = one.lines() * variables;
+            const double lines = device.has_threads
+                                     ? round_up(4 * items, device.lanes) / (4.0 * variables)
+                                     : one.lines() + 4.0 / variables;
             // Each result is written, and read again.
-            work.accesses += one.lines() * (one.cols + 2.0 * one.rows);
+            work.accesses += lines * (one.cols + 2.0 * one.rows);
             work.multiplications +=
-                double(one.lines()) *
+                lines *
                 double(one.values.size() - std::count(one.values.begin(), one.values.end(), 0.0));
         }
     }
@@ -80,7 +87,7 @@ term_forms forms_alone(const csr_matrix& a, const ir::field& input, const ir::fi
             if (auto classes = lines_of(a, a.cols / parts * i, a.cols / parts * (i + 1), tolerance))
                 found.push_back(std::move(*classes));
         }
-        const auto work = work_of(found);
+        const auto work = work_of(found, input.variables, device);
         const double cost = cycles(work.accesses, work.multiplications, device.fma_rate);
         if (std::cmp_equal(found.size(), parts) && cost < forms.cycles[1]) {
             forms.lines = std::move(found);
@@ -126,7 +133,7 @@ std::vector<term_forms> forms_of(const ir::program& p, const ir::step& product,
         host.lines = std::move(*folded);
         host.guests.push_back(i);
         host.guest_cycles += *std::min_element(terms[i].cycles.begin(), terms[i].cycles.end());
-        const auto work = work_of(host.lines);
+        const auto work = work_of(host.lines, output.variables, device);
         host.cycles[1] = output.variables *
                          cycles_of(work.accesses, work.multiplications, device.fma_rate, device);
     }

@@ -9,6 +9,8 @@ namespace {
 /// Rows with more entries than this, or more multiplications for all variables, are loops.
 constexpr int max_unrolled_entries = 32;
 constexpr int max_unrolled_multiplications = 512;
+/// Among so few, a vector selects its entries faster than its lanes look them up.
+constexpr std::size_t max_selected_matrices = 4;
 
 bool is_unrolled(int entries, int variables) {
     return entries <= max_unrolled_entries && entries * variables <= max_unrolled_multiplications;
@@ -176,6 +178,13 @@ task_writer::planes task_writer::table_product(const flow_node& node, const ir::
     code_.fault(code_.opposite(fits), given, ir::selector_fault(p_, step));
     const auto picked = code_.select(fits, place, integer(0));
     const auto from_each = [&](const auto& entries_of, value index) {
+        if (!frame_.steps.facts.device.has_threads && table.size() <= max_selected_matrices) {
+            value entry = lookup(real, entries_of(table[0]), index);
+            for (int i = 1; std::cmp_less(i, table.size()); ++i)
+                entry = code_.select(code_.binary(op::equal, picked, integer(i)),
+                                     lookup(real, entries_of(table[i]), index), entry);
+            return entry;
+        }
         std::vector<double> all;
         for (const auto& a : table) {
             const auto& entries = entries_of(a);

@@ -34,7 +34,9 @@ void task_writer::pointwise(const flow_node& node, const ir::step& step) {
 task_writer::location task_writer::map_table(const ir::step& step, std::size_t slot, int points,
                                              int planes_each) {
     const auto at = ir::blocked(points, planes_each, 1, frame_.steps.facts.device.preferred_run);
-    return {frame_.global_buffer(p_.maps[step.map].name, slot, type::u32, at), at, nullptr};
+    const auto buffer = frame_.global_buffer(p_.maps[step.map].name, slot, type::u32, at);
+    frame_.kernel.buffers[buffer].is_padded = true;
+    return {buffer, at, nullptr};
 }
 
 value task_writer::map_index(const ir::step& step) {
@@ -107,6 +109,7 @@ void task_writer::gather(const flow_node& node, const ir::step& step) {
 void task_writer::scatter(const flow_node& node, const ir::step& step) {
     const auto& map = p_.maps[step.map];
     const auto output = in_memory(step.output());
+    frame_.kernel.buffers[output.buffer].is_added_to = step.beta != 0;
     const auto index = map_index(step);
     const auto mask = map.options.partial
                           ? code_.opposite(code_.binary(op::equal, index, integer(-1, type::u32)))

@@ -105,6 +105,11 @@ void run(void (*kernel)(Arguments...), unsigned blocks, unsigned threads, void**
 
 }  // namespace emulated
 
+template <typename Real>
+void atomicAdd(Real* to, Real x) {
+    *to += x;
+}
+
 static void __syncthreads() { emulated::block.wait(blockDim.x); }
 
 template <typename Quad>

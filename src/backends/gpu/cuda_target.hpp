@@ -27,6 +27,7 @@ constexpr simt_target cuda_target(int capability, int f64_slowdown) {
     return {.matrix_engine = has_mma ? engine::mma : engine::fma,
             .unit_shared_bytes = std::size_t{has_mma ? 164U : 64U} << 10,
             .async_copies = capability >= 80,
+            .has_atomic_adds = capability >= 60,
             .rates = {{f32, f64}, {matrix, matrix}, memory_bytes}};
 }
 

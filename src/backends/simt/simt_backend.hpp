@@ -29,6 +29,8 @@ struct simt_target {
     std::size_t cache_bytes = 0;    // the last level
     bool async_copies = false;
     bool has_f64 = true;
+    /// Of reals, in main memory.
+    bool has_atomic_adds = false;
     /// False on a CPU, where shared memory is ordinary memory and barriers are slow.
     bool has_shared_memory = true;
     /// The most threads in one launch.

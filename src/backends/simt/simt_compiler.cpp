@@ -143,6 +143,7 @@ public:
                 .unit_registers = target.unit_registers,
                 .has_tile_products = has_tiles,
                 .has_prefetch = target.async_copies,
+                .has_atomic_adds = target.has_atomic_adds,
                 .has_f64 = target.has_f64,
                 .fma_rate = target.rate(engine::fma, type),
                 .tile_rate = has_tiles ? target.rate(engine::mma, type) : 1,
