@@ -34,9 +34,8 @@ std::vector<value_access> accesses_in(const dataflow& flow) {
             note(node.results.front(), one.row_places);
         }
     }
-    for (auto i = flow.values.size(); i-- > 0;) {
-        if (flow.values[i].replaces < 0) continue;
-        auto& first = all[flow.values[i].replaces];
+    for (int i = 0; std::cmp_less(i, flow.values.size()); ++i) {
+        auto& first = all[flow.first_in_place_of(i)];
         first = {first.by_tile || all[i].by_tile, std::max(first.line, all[i].line)};
     }
     return all;
@@ -106,7 +105,7 @@ void allocate_scratch(dataflow& flow, const segment& steps, const ir::schedule_s
     }
     for (auto& value : flow.values) {
         if (value.replaces < 0) continue;
-        const auto& first = flow.values[value.replaces];
+        const auto& first = flow.values[flow.first_in_place_of(value.replaces)];
         value.first_byte = first.first_byte;
         value.scratch = first.scratch;
         value.padded_every = first.padded_every;

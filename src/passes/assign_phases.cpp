@@ -69,9 +69,6 @@ void assign_phases(dataflow& flow, const ir::program& p) {
             value.in_scratch |= node.phase > value.first_phase;
         }
     }
-    for (auto value = flow.values.rbegin(); value != flow.values.rend(); ++value) {
-        if (value->replaces >= 0) flow.values[value->replaces].last_phase = value->last_phase;
-    }
 }
 
 }  // namespace sumac::detail::passes

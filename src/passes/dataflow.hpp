@@ -76,14 +76,22 @@ struct dataflow {
     int phases = 1;
     /// For a whole tile.
     std::size_t scratch_bytes = 0;
+
+    /// The first of the values that have this one's place in scratch.
+    int first_in_place_of(int value) const {
+        while (values[value].replaces >= 0) value = values[value].replaces;
+        return value;
+    }
 };
 
 /// Whether the steps can be one kernel: no element needs what another writes.
 bool can_share_kernel(const segment& steps);
 
-/// The three in their order. Only the last depends on the size of a tile.
+/// The four in their order. Only the last depends on the size of a tile.
 dataflow build_dataflow(const segment& steps, const ir::schedule_settings& settings);
 void assign_phases(dataflow& flow, const ir::program& p);
+/// Lets a result at a point overwrite a value that only that point still needs.
+void reuse_in_place(dataflow& flow, const ir::program& p);
 void allocate_scratch(dataflow& flow, const segment& steps, const ir::schedule_settings& settings);
 
 }  // namespace sumac::detail::passes

@@ -8,6 +8,8 @@ namespace {
 
 /// Bounds the time to plan, and to compile one kernel.
 constexpr std::size_t max_kernel_steps = 40;
+/// Bytes count this much more than the cost model says, which is sure of them and guesses the rest.
+constexpr double memory_surcharge = 1.5;
 /// Ties go to fewer kernels.
 constexpr double launch_cycles = 0.01;
 
@@ -25,7 +27,8 @@ std::optional<double> operator_cycles(const program_analysis& facts, const ir::s
         const auto bytes = p.fields[step.reads[term]].bytes() +
                            output.bytes() * (term > 0 || step.beta != 0 ? 2 : 1);
         const segment_work work{bytes, double(step.matrices[term]->nnz()) * output.variables};
-        cycles += (facts.device.has_threads ? 1.8 : 1.3) * work.floor(facts.device);
+        cycles += (facts.device.has_threads ? 1.8 : 1.3) * work.floor(facts.device) +
+                  memory_surcharge * double(bytes) / facts.device.memory_rate;
     }
     return cycles;
 }
@@ -61,7 +64,9 @@ std::vector<part> partition(const program_analysis& facts, bool fuse) {
                 can_share_kernel({facts, first, last + 1}))
                 continue;
             const auto found = choose_schedule(candidate);
-            if (found) offer({first, last, found->settings}, found->cycles);
+            if (!found) continue;
+            const double moving = double(work_of(candidate).bytes) / facts.device.memory_rate;
+            offer({first, last, found->settings}, found->cycles + memory_surcharge * moving);
         }
     }
     std::vector<part> parts;

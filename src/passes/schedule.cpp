@@ -255,12 +255,18 @@ bool waits_for_lines(const segment& steps, const dataflow& flow) {
     return 3 * by_lines > 2 * work_of(steps).bytes;
 }
 
+dataflow phased_dataflow(const segment& steps, const ir::schedule_settings& settings) {
+    auto flow = build_dataflow(steps, settings);
+    assign_phases(flow, steps.program());
+    reuse_in_place(flow, steps.program());
+    return flow;
+}
+
 std::optional<schedule> best_under(const segment& steps, product_policy policy) {
     const auto& device = steps.facts.device;
     ir::schedule_settings settings{.across = is_mostly_across(steps) ? 1 : 0,
                                    .products = static_cast<int>(policy)};
-    auto flow = build_dataflow(steps, settings);
-    assign_phases(flow, steps.program());
+    auto flow = phased_dataflow(steps, settings);
     const cost_model model(steps, flow, policy);
     settings.registers = device.has_threads ? model.registers(flow) : 0;
     settings.ahead =
@@ -325,8 +331,7 @@ segment_work work_of(const segment& steps) {
 
 std::optional<schedule> schedule_with(const segment& steps, const ir::schedule_settings& settings) {
     if (!are_valid(settings, steps.facts.device)) return std::nullopt;
-    auto flow = build_dataflow(steps, settings);
-    assign_phases(flow, steps.program());
+    auto flow = phased_dataflow(steps, settings);
     allocate_scratch(flow, steps, settings);
     if (flow.scratch_bytes > steps.facts.device.tile_scratch) return std::nullopt;
     const double cycles = cost_model(steps, flow, static_cast<product_policy>(settings.products))

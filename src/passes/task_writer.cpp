@@ -216,7 +216,10 @@ void task_writer::write_planes(const location& where, const planes& values, valu
 }
 
 void task_writer::produce(int value, planes values) {
-    if (frame_.flow.values[value].in_scratch) write_planes(in_scratch(value), values);
+    const auto& placed = frame_.flow.values[value];
+    // Later nodes of this task may still want what it overwrites.
+    if (placed.replaces >= 0) all_planes(placed.replaces);
+    if (placed.in_scratch) write_planes(in_scratch(value), values);
     held_[value] = std::move(values);
 }
 

@@ -98,8 +98,10 @@ TEST(LinesOf, AMatrixWithOneChangedEntryKeepItsValue) {
     EXPECT_THAT(checked_lines(a, 0, 64), testing::Contains("1 of 4x4"));
 }
 
-TEST(LinesOf, AMatrixWithNoStructureAreNotFound) {
-    EXPECT_FALSE(passes::lines_of(to_csr(random_matrix<double>(100, 100, 0.1, 1)), 0, 100, 1e-14));
+TEST(LinesOf, AMatrixWithNoStructureAreAFewGroupsOfRowsUnlessItIsLarge) {
+    EXPECT_THAT(checked_lines(to_csr(random_matrix<double>(40, 30, 0.2, 1)), 0, 30),
+                testing::AllOf(testing::SizeIs(4), testing::Each(testing::StartsWith("1 of 10x"))));
+    EXPECT_FALSE(passes::lines_of(to_csr(random_matrix<double>(200, 200, 0.1, 1)), 0, 200, 1e-14));
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include "chain/chain_access.hpp"
 #include "passes/partition.hpp"
+#include "passes/schedule.hpp"
 #include "support/products.hpp"
 #include "support/tensor_products.hpp"
 
@@ -89,7 +90,47 @@ TEST(GroupBySet, KeepsAWriteAfterTheGatherThatReadsTheOldValues) {
         .product("x", {{swap_of_two, "y"}});
     EXPECT_THAT(
         printed_steps(passes::group_by_set(translated_program(steps))),
-        ElementsAre("y = product(x) 2x2:2", "f = gather(x) through m", "x = product(y) 2x2:2"));
+        ElementsAre("f = gather(x) through m", "y = product(x) 2x2:2", "x = product(y) 2x2:2"));
+}
+
+TEST(GroupBySet, ClearsBeforeTheStepsThatAScatterCanJoin) {
+    auto steps = fields_of_two_points().temporary("h", {2}, {"faces"});
+    steps.product("s", {{swap_of_two, "x"}})
+        .scatter("h", "s", "m")
+        .product("f", {{swap_of_two, "h"}});
+    EXPECT_THAT(printed_steps(passes::group_by_set(translated_program(steps))),
+                ElementsAre("h = clear()", "s = product(x) 2x2:2", "h = scatter(s, h) through m",
+                            "f = product(h) 2x2:2"));
+}
+
+TEST(AddAtomically, ClearsAfterTheLastUseAndLeavesOtherFactorsAlone) {
+    auto steps = fields_of_two_points();
+    steps.product("g", {{swap_of_two, "f"}}).product("s", {{swap_of_two, "x"}});
+    steps.scatter_add("f", "s", "m", 0).scatter_add("g", "s", "m", 2);
+    EXPECT_THAT(printed_steps(passes::add_atomically(translated_program(steps))),
+                ElementsAre("g = product(f) 2x2:2", "f = clear()", "s = product(x) 2x2:2",
+                            "f = scatter(s, f) through m beta=1",
+                            "g = scatter_add(s, g) through m beta=2"));
+}
+
+TEST(ReuseInPlace, OverwritesAValueOnlyIfNoOtherPointStillReadsIt) {
+    const auto scratch_values = [](bool crosses) {
+        auto steps = fields_of_two_points().temporary("r", {2});
+        steps.pointwise("first", {"x"}, {"s"}, "s[0] = x[0] + 1;")
+            .product("t", {{swap_of_two, "s"}});
+        steps.pointwise("second", {"s", "t"}, {"t"}, "t[0] *= s[0];")
+            .product("r", {{swap_of_two, "t"}});
+        steps.pointwise("third", {"r", "s"}, {"r"}, "r[0] += s[0];");
+        if (crosses) steps.product("r", {{swap_of_two, "s"}}, 1);
+        const auto p =
+            passes::choose_layouts(translated_program(steps.product("y", {{swap_of_two, "r"}})));
+        const passes::program_analysis facts(p, made_up_cpu, false);
+        const auto found =
+            passes::schedule_with({facts, 0, p.steps.size()}, {.elements = 8, .products = 4});
+        return found ? found->flow.scratch_bytes / (8 * sizeof(double)) : 0;
+    };
+    EXPECT_EQ(scratch_values(false), 4);
+    EXPECT_EQ(scratch_values(true), 6);
 }
 
 TEST(SplitReductions, GoesThroughPartialResultsOnlyOverAllElements) {

@@ -7,8 +7,8 @@
 
 namespace sumac::test {
 
-inline constexpr detail::simt_target h100{detail::engine::mma, 32,      132,      1024, 227 << 10,
-                                          228 << 10,           1 << 16, 50 << 20, true};
+inline constexpr detail::simt_target h100{
+    detail::engine::mma, 32, 132, 1024, 227 << 10, 228 << 10, 1 << 16, 50 << 20, true, true, true};
 
 /// Settings that between them take every path through the tiled and the direct kernel.
 inline std::vector<detail::kernel_spec> table_driven_specs(detail::engine kind) {
