@@ -88,14 +88,13 @@ private:
         return reinterpret_cast<ir::word>(memory_.back().get());
     }
 
+    /// With room for one entry more.
     template <typename Entry>
-    ir::word table(std::size_t points, std::size_t planes, std::size_t run, const Entry& entry) {
-        const auto at = ir::blocked(points, planes, 1, run);
-        std::vector<std::uint32_t> values(at.extent_of(elements_));
-        for (std::size_t i = 0; i < elements_ * points * planes; ++i)
-            values[at.start_of(i / planes / points) +
-                   at.offset_of(0, i / planes % points, i % planes)] =
-                entry(i / planes + i % planes);
+    ir::word table(std::size_t points, std::size_t run, const Entry& entry) {
+        const auto at = ir::blocked(points, 1, 1, run);
+        std::vector<std::uint32_t> values(at.extent_of(elements_) + 1, entry(elements_ * points));
+        for (std::size_t i = 0; i < elements_ * points; ++i)
+            values[at.start_of(i / points) + i % points * at.point] = entry(i);
         const auto address = filled(values.size() * 4, 0);
         backend_.copy({reinterpret_cast<void*>(address), values.data(), values.size() * 4});
         backend_.synchronize();
@@ -123,11 +122,12 @@ private:
     void add_map(int index) {
         const ir::slot_list places(p_);
         const std::size_t from = p_.maps[index].from.points, to = p_.maps[index].to.points;
+        const std::size_t last = elements_ * to - 1, sources = std::min(from, 2 * to);
         slots_[places.targets(index)] =
-            table(from, 1, run_, [&](std::size_t i) { return i * to / from; });
-        slots_[places.spans(index)] =
-            table(to, 2, run_, [&](std::size_t i) { return i * from / to; });
-        slots_[places.sources(index)] = table(from, 1, 1, [](std::size_t i) { return i; });
+            table(from, run_, [&](std::size_t i) { return std::min(i * to / from, last); });
+        slots_[places.starts(index)] =
+            table(to, 1, [&](std::size_t i) { return i * sources / to; });
+        slots_[places.sources(index)] = table(sources, 1, [](std::size_t i) { return i; });
     }
 
     const Backend& backend_;

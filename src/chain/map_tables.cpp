@@ -49,19 +49,16 @@ index_list checked_indices(const ir::program& p, const ir::index_map& map,
     return indices;
 }
 
-/// From `planes` lists of `[element][point]`, each one entry after the last, to the preferred
-/// layout.
-index_list in_blocks(const index_list& plain, std::size_t points, std::size_t planes,
-                     std::size_t run) {
-    const auto at = ir::blocked(points, planes, 1, run);
-    const auto elements = (plain.size() + 1 - planes) / points;
+/// From `[element][point]` to the preferred layout.
+index_list in_blocks(const index_list& plain, std::size_t points, std::size_t run) {
+    if (run == 1) return plain;
+    const auto at = ir::blocked(points, 1, 1, run);
+    const auto elements = plain.size() / points;
     index_list table(at.extent_of(elements));
     for (std::size_t e = 0; e < elements; ++e) {
         const auto start = at.start_of(e);
-        for (std::size_t plane = 0; plane < planes; ++plane) {
-            for (std::size_t point = 0; point < points; ++point)
-                table[start + at.offset_of(0, point, plane)] = plain[e * points + point + plane];
-        }
+        for (std::size_t point = 0; point < points; ++point)
+            table[start + point * at.point] = plain[e * points + point];
     }
     return table;
 }
@@ -178,18 +175,17 @@ map_tables::map_tables(const chain_plan& plan, const checked_maps& checked,
             plan.backend().chain_compiler() == nullptr) {
             auto& slot = slots[places.targets(step.map)];
             if (slot == 0)
-                slot = upload(plan.backend(), in_blocks(maps[step.map], map.from.points, 1, run));
+                slot = upload(plan.backend(), in_blocks(maps[step.map], map.from.points, run));
             if (step.what == ir::step::kind::scatter_add && step.halo >= 0) {
                 auto arrivals = checked.routes[step.map].arrivals();
                 arrivals.push_back(ir::no_index);
                 slots[places.sources(step.map)] = upload(plan.backend(), arrivals);
             }
-        } else if (slots[places.spans(step.map)] == 0) {
+        } else if (slots[places.starts(step.map)] == 0) {
             const auto [starts, sources] =
                 transposed_map(maps[step.map], checked.routes[step.map].arrivals(),
                                points_on(p, map, map.to, slots));
-            slots[places.spans(step.map)] =
-                upload(plan.backend(), in_blocks(starts, map.to.points, 2, run));
+            slots[places.starts(step.map)] = upload(plan.backend(), starts);
             slots[places.sources(step.map)] = upload(plan.backend(), sources);
         }
     }

@@ -74,9 +74,9 @@ struct slot_list {
     static std::size_t reach(int field) { return data(field) + 3; }
     /// A u32 for each point on the map's `from` side, in the preferred layout.
     std::size_t targets(int map) const { return first_map_ + 3 * std::size_t(map); }
-    /// For each point on its `to` side, likewise, where its sources begin and end in `sources`.
-    /// The interpreter has no spans, and in `sources` each ghost's target, and then `no_index`.
-    std::size_t spans(int map) const { return targets(map) + 1; }
+    /// For each point on its `to` side, and one more, where its part of `sources` begins.
+    /// The interpreter has no starts, and in `sources` each ghost's target, and then `no_index`.
+    std::size_t starts(int map) const { return targets(map) + 1; }
     std::size_t sources(int map) const { return targets(map) + 2; }
     std::size_t count(int set) const { return first_set_ + set; }
     std::size_t ghosts(int halo) const { return first_halo_ + halo; }

@@ -8,7 +8,7 @@ ir::program add_atomically(ir::program p) {
     using kind = ir::step::kind;
     std::vector<ir::step> steps;
     for (auto& step : p.steps) {
-        if (step.what == kind::scatter_add && (step.beta == 0 || step.beta == 1)) {
+        if (step.what == kind::scatter_add && step.halo < 0 && (step.beta == 0 || step.beta == 1)) {
             const int output = step.output();
             if (step.beta == 0) {
                 // As early as it can be, so that it parts no steps that could share a kernel.

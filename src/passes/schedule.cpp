@@ -314,7 +314,7 @@ segment_work work_of(const segment& steps) {
         if (step.map >= 0) {
             const auto& near = step.what == kind::scatter ? p.fields[step.reads[0]] : output;
             const auto& map = p.maps[step.map];
-            work.bytes += near.bytes() + (step.what == kind::scatter_add ? 12 * map.to.points
+            work.bytes += near.bytes() + (step.what == kind::scatter_add ? 4 * (map.to.points + 1)
                                                                          : 4 * map.from.points);
         }
         work.multiply_adds += steps.facts.cost(i) * output.points;

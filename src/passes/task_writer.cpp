@@ -224,7 +224,8 @@ void task_writer::produce(int value, planes values) {
 }
 
 task_writer::planes task_writer::fold(value begin, value end, value start, std::size_t count,
-                                      const std::function<planes(value, const planes&)>& next) {
+                                      const std::function<planes(value, const planes&)>& next,
+                                      int stride) {
     const auto zero = integer(0);
     const auto always = code_.truth(true);
     const int counter = code_.add_local(code_.type_of(begin), 1);
@@ -248,7 +249,7 @@ task_writer::planes task_writer::fold(value begin, value end, value start, std::
         next(code_.select(is_running, j, integer(0, code_.type_of(j))), load_results());
     for (std::size_t i = 0; i < count; ++i)
         code_.store(results, integer(std::int64_t(i)), values[i], is_running);
-    const auto after = plus(j, integer(1, code_.type_of(j)));
+    const auto after = plus(j, integer(stride, code_.type_of(j)));
     code_.store(counter, zero, after, is_running);
     code_.repeat(top, code_.binary(op::less, after, end));
     code_.guard(outside, is_needed);

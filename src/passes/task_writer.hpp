@@ -84,7 +84,8 @@ private:
     void produce(int value, planes values);
     /// Sums, or otherwise combines, `count` values over j from `begin` to `end`, in a loop.
     planes fold(ir::value begin, ir::value end, ir::value start, std::size_t count,
-                const std::function<planes(ir::value j, const planes& so_far)>& next);
+                const std::function<planes(ir::value j, const planes& so_far)>& next,
+                int stride = 1);
 
     // write_products.cpp
     ir::value add_term(ir::value sum, ir::value factor, ir::value x);
@@ -105,7 +106,6 @@ private:
     /// The element and the point that an index of a map names.
     std::pair<ir::value, ir::value> target_of(ir::value index, const ir::index_map& map,
                                               int points);
-    location map_table(const ir::step& step, std::size_t slot, int points, int planes_each);
     ir::value map_index(const ir::step& step);
     /// What an index names in a step's input, of `points` points, or among its ghosts. Nothing is
     /// read unless `mask` holds. The values go to `copy` too, if that is not null.

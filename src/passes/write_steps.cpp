@@ -31,18 +31,13 @@ void task_writer::pointwise(const flow_node& node, const ir::step& step) {
     for (auto& list : results_of(step, node.uses)) produce(*next++, std::move(list));
 }
 
-task_writer::location task_writer::map_table(const ir::step& step, std::size_t slot, int points,
-                                             int planes_each) {
-    const auto at = ir::blocked(points, planes_each, 1, frame_.steps.facts.device.preferred_run);
-    const auto buffer = frame_.global_buffer(p_.maps[step.map].name, slot, type::u32, at);
-    frame_.kernel.buffers[buffer].is_padded = true;
-    return {buffer, at, nullptr};
-}
-
 value task_writer::map_index(const ir::step& step) {
-    const int points = p_.maps[step.map].from.points;
-    const auto table = map_table(step, ir::slot_list(p_).targets(step.map), points, 1);
-    return read(table, times(item_, points == 1 ? 0 : table.at.point));
+    const auto& map = p_.maps[step.map];
+    const auto at = ir::blocked(map.from.points, 1, 1, frame_.steps.facts.device.preferred_run);
+    const auto buffer =
+        frame_.global_buffer(map.name, ir::slot_list(p_).targets(step.map), type::u32, at);
+    frame_.kernel.buffers[buffer].is_padded = true;
+    return read({buffer, at, nullptr}, times(item_, map.from.points == 1 ? 0 : at.point));
 }
 
 std::pair<value, value> task_writer::target_of(value index, const ir::index_map& map, int points) {
@@ -128,20 +123,28 @@ task_writer::planes task_writer::scatter_add(const ir::step& step) {
     const auto& map = p_.maps[step.map];
     const ir::slot_list slots(p_);
     const auto& input = p_.fields[step.reads.front()];
-    const auto spans = map_table(step, slots.spans(step.map), map.to.points, 2);
-    const ir::addressing list{1, 1};
-    const location sources{frame_.global_buffer("the sources of " + map.name,
-                                                slots.sources(step.map), type::u32, list),
-                           list, nullptr};
-    const auto own = times(item_, map.to.points == 1 ? 0 : spans.at.point);
-    const auto begin = read(spans, own);
-    const auto end = read(spans, offset_from(spans, own, 0, 1));
-    return fold(begin, end, integer(0, input.element), input.planes(), [&](value j, planes sums) {
-        const auto values =
-            mapped_planes(step, read(sources, integer(0), j), map.from.points, code_.truth(true));
-        for (int i = 0; i < input.planes(); ++i) sums[i] = plus(sums[i], values[i]);
+    const auto list = [&](const std::string& name, std::size_t slot, std::size_t each) {
+        const ir::addressing at{1, each};
+        return location{frame_.global_buffer(name + map.name, slot, type::u32, at), at, nullptr};
+    };
+    const auto starts = list("the starts of ", slots.starts(step.map), map.to.points);
+    const auto sources = list("the sources of ", slots.sources(step.map), 1);
+    const auto own = times(item_, map.to.points == 1 ? 0 : 1);
+    const auto end = read(starts, plus(own, integer(1)));
+    // A thread waits for memory twice in each turn, so it takes several sources at once.
+    const int batch = frame_.steps.facts.device.has_threads ? std::max(1, 4 / input.planes()) : 1;
+    const auto next = [&](value j, planes sums) {
+        for (int k = 0; k < batch; ++k) {
+            const auto place = plus(j, integer(k, type::u32));
+            const auto is_there = k == 0 ? code_.truth(true) : code_.binary(op::less, place, end);
+            const auto source = read(sources, integer(0), code_.select(is_there, place, j));
+            const auto values = mapped_planes(step, source, map.from.points, code_.truth(true));
+            for (int i = 0; i < input.planes(); ++i)
+                sums[i] = code_.select(is_there, plus(sums[i], values[i]), sums[i]);
+        }
         return sums;
-    });
+    };
+    return fold(read(starts, own), end, integer(0, input.element), input.planes(), next, batch);
 }
 
 task_writer::planes task_writer::reduce_points(const flow_node& node, const ir::step& step) {
