@@ -39,7 +39,8 @@ if(SKBUILD)
     set(packages "$ORIGIN/../lib/python${Python_VERSION_MAJOR}.${Python_VERSION_MINOR}/site-packages")
     foreach(folder nvidia/cu13/lib nvidia/cuda_nvrtc/lib)
         set_property(TARGET sumac_python APPEND PROPERTY INSTALL_RPATH "$ORIGIN/../${folder}")
-        set_property(TARGET sumac_command APPEND PROPERTY INSTALL_RPATH "${packages}/${folder}")
+        set_property(TARGET sumac_command APPEND PROPERTY INSTALL_RPATH
+            "${packages}/${folder}" "$ORIGIN/../${folder}") # auditwheel moves it beside the packages
     endforeach()
     install(TARGETS sumac_python DESTINATION sumac COMPONENT wheel)
     if(TARGET sumac_python_mpi)
