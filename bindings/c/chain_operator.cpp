@@ -27,12 +27,15 @@ sumac_status sumac_chain_operator_create(const sumac_executor* executor, const s
         const auto given =
             known_options(options, "sumac_chain_options",
                           offsetof(sumac_chain_options, flags) + sizeof(sumac_flags));
-        require_only(given.flags, SUMAC_NO_FUSION | SUMAC_NO_DATABASE | SUMAC_EXACT, "a plan");
+        require_only(given.flags,
+                     SUMAC_NO_FUSION | SUMAC_NO_DATABASE | SUMAC_EXACT | SUMAC_NOT_REPEATABLE,
+                     "a plan");
         const chain_options chosen{.elements = given.elements,
                                    .fuse = !(given.flags & SUMAC_NO_FUSION),
                                    .tuning_budget = given.tuning_budget,
                                    .use_database = !(given.flags & SUMAC_NO_DATABASE),
-                                   .exact = (given.flags & SUMAC_EXACT) != 0};
+                                   .exact = (given.flags & SUMAC_EXACT) != 0,
+                                   .repeatable = !(given.flags & SUMAC_NOT_REPEATABLE)};
         const auto plan = [&](const auto& steps) -> in_either_precision<ChainOperator> {
             return ChainOperator(executor_of(executor), steps, chosen);
         };

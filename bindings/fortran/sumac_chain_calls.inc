@@ -6,7 +6,8 @@ module sumac_chain_calls
 
     integer(c_int), parameter :: c_f32 = 1, c_f64 = 2, c_i32 = 3, c_i64 = 4
     integer(c_long), parameter :: c_count_from_1 = 8, c_integers = 16, c_whole_elements = 32, &
-        c_partial = 64, c_no_fusion = 128, c_no_database = 256, c_exact = 512, c_halo = 1024
+        c_partial = 64, c_no_fusion = 128, c_no_database = 256, c_exact = 512, c_halo = 1024, &
+        c_not_repeatable = 2048
 
     type :: sumac_chain
         type(c_ptr) :: handle = c_null_ptr

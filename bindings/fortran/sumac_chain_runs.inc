@@ -47,12 +47,12 @@ contains
 
     !> Plans a chain as few kernels, and blocks while they compile.
     subroutine plan_chain(op, exec, steps, elements, fuse, tuning_budget, use_database, exact, &
-                          stat, errmsg)
+                          repeatable, stat, errmsg)
         type(sumac_chain_operator), intent(out) :: op
         type(sumac_executor), intent(in) :: exec
         type(sumac_chain), intent(in) :: steps
         integer, intent(in), optional :: elements
-        logical, intent(in), optional :: fuse, use_database, exact
+        logical, intent(in), optional :: fuse, use_database, exact, repeatable
         real, intent(in), optional :: tuning_budget
         integer, intent(out), optional :: stat
         character(*), intent(inout), optional :: errmsg
@@ -62,7 +62,8 @@ contains
         options%elements = max(count_or(elements, 0), 0_c_size_t)
         if (present(tuning_budget)) options%tuning_budget = tuning_budget
         options%flags = flag_if(fuse, .false., c_no_fusion) + flag_if(exact, .true., c_exact) + &
-                        flag_if(use_database, .false., c_no_database)
+                        flag_if(use_database, .false., c_no_database) + &
+                        flag_if(repeatable, .false., c_not_repeatable)
         call finish(c_plan(exec%handle, steps%handle, options, op%handle), stat, errmsg)
     end subroutine
 

@@ -194,7 +194,9 @@ enum {
     /** Of a plan: matrices are applied as given, even if within rounding of a faster form. */
     SUMAC_EXACT = 1 << 9,
     /** Of a map: each index comes with its rank, and a step through it is a halo exchange. */
-    SUMAC_HALO = 1 << 10
+    SUMAC_HALO = 1 << 10,
+    /** Of a plan: a scatter-add may sum in any order, and CUDA then adds atomically. */
+    SUMAC_NOT_REPEATABLE = 1 << 11
 };
 
 /** Steps on named arrays, which run in the order they are added. A call that fails changes nothing.

@@ -101,6 +101,16 @@ private:
         return address;
     }
 
+    template <typename Index>
+    ir::word first_indices(std::size_t count) {
+        const auto address = filled(count * sizeof(Index), 0);
+        if (p_.index_base == 0) return address;
+        const std::vector<Index> values(count, p_.index_base);
+        backend_.copy({reinterpret_cast<void*>(address), values.data(), count * sizeof(Index)});
+        backend_.synchronize();
+        return address;
+    }
+
     void add_field(int f) {
         const auto& one = p_.fields[f];
         if (one.constants || slots_[ir::slot_list::data(f)] != 0) return;
@@ -110,13 +120,14 @@ private:
                                              : at.extent_of(std::max(elements_, groups_)),
                                  32);
         // These bytes make an ordinary positive number in either precision.
-        slots_[ir::slot_list::data(f)] =
-            filled(ld * (at.counts_rows ? one.rows() : 1) * ir::bytes_of(one.element),
-                   is_real(one.element) ? 0x3f : 0);
+        const auto values = ld * (at.counts_rows ? one.rows() : 1);
+        slots_[ir::slot_list::data(f)] = is_real(one.element)
+                                             ? filled(values * ir::bytes_of(one.element), 0x3f)
+                                             : first_indices<std::int32_t>(values);
         slots_[ir::slot_list::ld(f)] = ld;
         slots_[ir::slot_list::reach(f)] = 1;
         if (is_gathered)
-            slots_[ir::slot_list::indices(f)] = filled(ld * one.rows() * sizeof(std::size_t), 0);
+            slots_[ir::slot_list::indices(f)] = first_indices<std::size_t>(ld * one.rows());
     }
 
     void add_map(int index) {

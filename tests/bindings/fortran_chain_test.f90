@@ -99,7 +99,8 @@ contains
         call sumac_add_library(steps, 'enum { variables = 2 };')
         call sumac_add_pointwise(steps, 'weigh', 'y, weights', 'y', &
                                  'for (int v = 0; v < variables; ++v) y[v] *= scale*weights[v];')
-        call sumac_create(op, exec, steps, elements=n, exact=.true., use_database=.false.)
+        call sumac_create(op, exec, steps, elements=n, exact=.true., use_database=.false., &
+                          tuning_budget=1e-3)
         call expect(index(sumac_description(op), 'weigh') > 0, 'the description')
         call expect(index(sumac_ir(op), 'picks') > 0, 'the IR')
         call expect(sumac_bytes_per_element(op) >= 16*8, 'the bytes')
@@ -158,7 +159,7 @@ contains
         call sumac_add_scatter(steps, 'y', 'x', 'mirror')
         call sumac_add_scatter_add(steps, 'sums', 'x', 'node_of', beta=0.0_real64)
         call sumac_add_reduction(steps, 'least', 'sums', sumac_min)
-        call sumac_create(op, exec, steps)
+        call sumac_create(op, exec, steps, repeatable=.false.)
         call sumac_create(x_there, op, 'x', n)
         call sumac_create(y_there, op, 'y', n)
         call sumac_create(other_y, op, 'y', n)

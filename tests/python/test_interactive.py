@@ -30,7 +30,7 @@ def test_a_chain_and_its_plan_pickle_with_what_they_held_at_the_time(a, b):
         node_of[:165], (3 * np.arange(5) * (2 - 3 * pick[:, None]) * (x @ a.T)).ravel()
     )
     steps = assembly(a)
-    op = sumac.ChainOperator(steps, "reference")
+    op = sumac.ChainOperator(steps, "reference", repeatable=False)
     a[:] = 0
     with pytest.raises(ValueError):
         steps.scalar("scale")

@@ -214,9 +214,10 @@ void add_operator_class(nb::module_& module, const char* name) {
     // The copy of the steps is made with the GIL, since another thread may add to them.
     const auto create = [](planned* self, chain<T> steps, const std::string& device,
                            std::size_t elements, bool fuse, double tuning_budget, bool use_database,
-                           bool exact) {
+                           bool exact, bool repeatable) {
         const without_gil released;
-        new (self) planned(steps, device, {elements, fuse, tuning_budget, use_database, exact});
+        new (self) planned(steps, device,
+                           {elements, fuse, tuning_budget, use_database, exact, repeatable});
     };
     const auto written = [](const planned& self) {
         std::vector<std::string> names;

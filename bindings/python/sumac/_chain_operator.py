@@ -32,6 +32,7 @@ class ChainOperator(Planned):
         use_database: Whether to read and write the stored winners.
         exact: Whether matrices are applied as given, even where they are within rounding of a
             faster form.
+        repeatable: Whether a scatter-add sums in a fixed order. If not, CUDA adds atomically.
 
     Raises:
         RuntimeError: A pointwise function has a mistake; the message has its name and line.
@@ -48,6 +49,7 @@ class ChainOperator(Planned):
         tuning_budget: float = 0.0,
         use_database: bool = True,
         exact: bool = False,
+        repeatable: bool = True,
     ) -> None:
         if not isinstance(chain, Chain):
             raise TypeError(f"chain must be a sumac.Chain, but is of type {type(chain).__name__}")
@@ -59,6 +61,7 @@ class ChainOperator(Planned):
             real("tuning_budget", tuning_budget),
             bool(use_database),
             bool(exact),
+            bool(repeatable),
         )
         self._plan()
 

@@ -200,6 +200,7 @@ class _ChainOperator:
         tuning_budget: float,
         use_database: bool,
         exact: bool,
+        repeatable: bool,
         /,
     ) -> None: ...
     @property

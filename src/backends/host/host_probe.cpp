@@ -86,7 +86,7 @@ public:
     }
 
     void stream_copy(void* destination, const void* source, std::size_t bytes,
-                     int variant) const override {
+                     [[maybe_unused]] int variant) const override {
         split_columns(bytes, page_bytes, threads_.now(), [&](std::size_t first, std::size_t count) {
             auto* to = static_cast<std::byte*>(destination) + first;
             const auto* from = static_cast<const std::byte*>(source) + first;
