@@ -9,7 +9,7 @@ import numpy as np
 import sumac
 
 Array = np.ndarray[Any, Any]
-LAUNCHERS = ("PMIX_RANK", "PMI_RANK", "PMI_ID", "PALS_RANKID", "SLURM_STEP_ID")
+LAUNCHERS = ("PMIX_RANK", "PMI_RANK", "PMI_ID", "PALS_RANKID", "ALPS_APP_PE", "SLURM_STEP_ID")
 
 
 def monomials(points: Array) -> Array:

@@ -69,7 +69,8 @@ public:
 private:
     /// MPI takes long to start on its own, and may be unable to.
     static bool has_launcher() {
-        const auto names = {"PMIX_RANK", "PMI_RANK", "PMI_ID", "PALS_RANKID", "SLURM_STEP_ID"};
+        const auto names = {"PMIX_RANK",   "PMI_RANK",    "PMI_ID",
+                            "PALS_RANKID", "ALPS_APP_PE", "SLURM_STEP_ID"};
         return std::any_of(names.begin(), names.end(), [](auto name) { return std::getenv(name); });
     }
 

@@ -1,4 +1,5 @@
 #include <sumac/chain.hpp>
+#include <sumac/devices.hpp>
 #include <sumac/halo.hpp>
 
 #include "ranks.hpp"

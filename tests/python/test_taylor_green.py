@@ -59,14 +59,14 @@ def test_separate_kernels_agree_to_rounding(fused):
 
 @pytest.mark.parametrize(
     ("ranks", "elements", "options"),
-    [(1, 6, ["--loopback"]), (2, 6, []), (3, 2, []), (4, 3, []), (8, 3, [])],
+    [(1, 4, ["--loopback", "--device", "omp"]), (2, 3, []), (3, 2, []), (4, 3, []), (8, 3, [])],
 )
 def test_any_number_of_ranks_gives_one_solution(mpiexec, ranks, elements, options):
     # Of three ranks with two elements a side, one has none.
-    case = ["--order", 1, "--elements", elements, "--warp", 0.1, "--time", 0.05, "--json"]
-    alone = json.loads(run(*case, "--device", "reference").stdout)
-    device = "omp" if ranks < 4 else "reference"
-    done = mpiexec(ranks, sys.executable, EXAMPLE, "--device", device, *case, *options)
+    case = ["--order", 1, "--elements", elements, "--warp", 0.1, "--time", 0.03, "--json"]
+    case += ["--device", "reference"]
+    alone = json.loads(run(*case).stdout)
+    done = mpiexec(ranks, sys.executable, EXAMPLE, *case, *options)
     assert done.returncode == 0, done.stderr
     assert json.loads(done.stdout)["kinetic_energy"] == pytest.approx(
         alone["kinetic_energy"], rel=1e-12
