@@ -106,18 +106,19 @@ void chain_binding::launch(const void* scalars, std::size_t count,
                is_open ? 0 : options.count, options.first + p.index_base);
     }
     plan_->raise_known_fault();
+    std::exception_ptr fault;
     const auto run = [&] {
-        queue_stages(scalars, ranged, options.first, is_open ? all : options.first + options.count);
+        queue_stages(scalars, ranged, options.first, is_open ? all : options.first + options.count,
+                     fault);
     };
     options.queue ? plan_->backend().with_queue(*options.queue, std::cref(run)) : run();
+    if (fault) std::rethrow_exception(fault);
 }
 
 void chain_binding::queue_stages(const void* scalars, int ranged, std::size_t first,
-                                 std::size_t last) const {
+                                 std::size_t last, std::exception_ptr& fault) const {
     const auto& p = plan_->program();
     if (exchanges_) exchanges_->begin_launch();
-    // What a CPU's kernel finds is thrown last, since the other ranks wait for the messages.
-    std::exception_ptr fault;
     for (std::size_t i = 0; i < plan_->stages().size(); ++i) {
         const auto& stage = plan_->stages()[i];
         const int set = p.set_of(p.steps[stage.first_step]);
@@ -138,7 +139,6 @@ void chain_binding::queue_stages(const void* scalars, int ranged, std::size_t fi
                    : launch(whole);
     }
     if (exchanges_) exchanges_->end_launch(slots_.data());
-    if (fault) std::rethrow_exception(fault);
 }
 
 }  // namespace sumac::detail

@@ -15,7 +15,9 @@ public:
 
     void launch(const void* scalars, std::size_t count, const launch_options& options) const;
     /// For a launch that is checked. Steps on the set `ranged` run from `first` up to `last`.
-    void queue_stages(const void* scalars, int ranged, std::size_t first, std::size_t last) const;
+    /// Once a CPU's kernel has found a `fault`, only the messages go on, since other ranks wait.
+    void queue_stages(const void* scalars, int ranged, std::size_t first, std::size_t last,
+                      std::exception_ptr& fault) const;
     std::size_t allocated_bytes() const {
         return maps_->bytes() + workspace_->bytes() + (exchanges_ ? exchanges_->bytes() : 0);
     }

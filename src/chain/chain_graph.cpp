@@ -28,16 +28,18 @@ public:
                 scalars_, count);
         // Before any is queued, so that all or none of them are.
         for (const auto& one : launches_) one->plan().raise_known_fault();
+        std::exception_ptr fault;
         const auto in_turn = [&] {
             const auto* next = static_cast<const std::byte*>(scalars);
             for (const auto& one : launches_) {
                 const auto& p = one->plan().program();
-                one->queue_stages(next, ir::elements_set, 0, one->size_of(ir::elements_set));
+                one->queue_stages(next, ir::elements_set, 0, one->size_of(ir::elements_set), fault);
                 next += p.scalars.size() * detail::size_of(p.real);
             }
         };
         const auto run = [&] { graph_ ? graph_->launch(std::cref(in_turn)) : in_turn(); };
         queue ? backend().with_queue(*queue, std::cref(run)) : run();
+        if (fault) std::rethrow_exception(fault);
     }
 
 private:

@@ -30,6 +30,8 @@ set_target_properties(cuda_on_cpu PROPERTIES
     OUTPUT_NAME cuda SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY "${emulation}")
 target_compile_options(cuda_on_cpu PRIVATE -O0)
 target_include_directories(cuda_on_cpu PRIVATE "${root}/src")
+target_compile_definitions(cuda_on_cpu PRIVATE
+    "BUILD_KERNEL=\"'${CMAKE_CXX_COMPILER}' -std=c++17 -w -Wno-psabi -shared -fPIC -I'${root}/tests/emulation'\"")
 target_link_libraries(cuda_on_cpu PRIVATE Sumac::mpi)
 file(MAKE_DIRECTORY "${emulation}")
 foreach(name IN ITEMS libnvrtc.so.13 libnvrtc-builtins.so.13.0)
@@ -53,7 +55,7 @@ else()
 endif()
 add_mpi_test(mpi.4 4 sumac_mpi_tests --gtest_filter=-*/opencl:${compiled_chains})
 add_mpi_test(mpi.emulated.2 2 sumac_mpi_tests --gtest_filter=-*/cpu_host:*/opencl:Chain* ${emulated})
-add_mpi_test(mpi.emulated.4 4 sumac_mpi_tests --gtest_filter=*/kernel_device:*/device ${emulated})
+add_mpi_test(mpi.emulated.4 4 sumac_mpi_tests --gtest_filter=*/kernel_device:*/device-Chain* ${emulated})
 add_mpi_test(mpi.emulated.aware 2 sumac_mpi_tests --gtest_filter=*/kernel_async:*/async ${emulated}
              SUMAC_MPI_GPU_AWARE=1)
 add_mpi_test(mpi.emulated.pairs 2 sumac_mpi_tests
@@ -76,6 +78,8 @@ set_tests_properties(mpi.timeout PROPERTIES FAIL_REGULAR_EXPRESSION "went on" PA
 if(NOT TARGET sumac_internal) # this is second_mpi
     return()
 endif()
+
+add_mpi_test(mpi.emulated.chains 2 sumac_mpi_tests --gtest_filter=Chain*Graph*/device ${emulated})
 
 include("${root}/cmake/nvcc.cmake")
 if(CUDAToolkit_NVCC_EXECUTABLE)

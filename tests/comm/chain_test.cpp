@@ -20,7 +20,6 @@ protected:
     void SetUp() override {
         OnRanks::SetUp();
         if (IsSkipped()) return;
-        if (GetParam() == "device" && !has_real_gpu) GTEST_SKIP() << "chains need a real GPU";
         ranks = mpi_communicator(comm);
     }
 
@@ -232,6 +231,26 @@ TEST_P(ChainOnRanksTest, RefusesOneRanksMistakeOnAll) {
     if (rank > 0) return;
     EXPECT_TRUE(throws_with<std::invalid_argument>("no communicator",
                                                    [&] { ring(*this, 4).bind(op, {}); }));
+}
+
+TEST_P(ChainOnRanksTest, KeepsTheRanksInStepWhenOneHasASubscriptOutOfRange) {
+    if (GetParam() != "reference") GTEST_SKIP() << "one CPU will do";
+    chain<double> steps(array_layout::element_major);
+    steps.array("x", {}).array("y", {}).array("total", {}, {.set = "global"}).scalar("place");
+    steps.pointwise("pick", {"x"}, {"x"},
+                    "const real both[] = {x[0], 0}; x[0] = both[(int)place];");
+    steps.map("next", {.halo = true}).gather("y", "x", "next");
+    ring line(*this, 4);
+    const auto bound = line.bind({exec, steps.all_reduce("total", "y", reduction::max)}, ranks);
+    const chain_graph<double> twice({bound, bound});
+    if (rank == 0) {
+        EXPECT_THROW(twice.launch({2, 0}), std::invalid_argument);
+    } else {
+        twice.launch({0, 0});
+    }
+    line.x.fill(rank);
+    bound.launch({0});
+    EXPECT_EQ(line.y.to_vector().back(), right);
 }
 
 TEST_P(ChainOnRanksTest, NamesTheMessageOfARankThatNeverLaunches) {

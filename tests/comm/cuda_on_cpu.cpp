@@ -1,9 +1,14 @@
 // Stands in for the CUDA driver and NVRTC, so that the kernels' side of the protocol runs with no
-// GPU. It knows only the kernels of src/comm, and runs their blocks in turn. A block has one
-// thread, or two if CUDA_ON_CPU_PAIRS is set, which is slower. Launches are asynchronous, and a
-// copy that may be is put off until something follows it. Other calls wait for their stream.
+// GPU. It has the kernels of src/comm built in, and runs their blocks in turn. A block has one
+// thread, or two if CUDA_ON_CPU_PAIRS is set, which is slower. A chain's kernels in f64 go through
+// the host's compiler, as in tests/emulation. Launches are asynchronous, and a copy that may be is
+// put off until something follows it. Other calls wait for their stream.
 
+#include "backends/gpu/cuda_abi.hpp"
+
+#include <dlfcn.h>
 #include <sched.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <barrier>
@@ -11,8 +16,11 @@
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
+#include <filesystem>
+#include <fstream>
 #include <functional>
 #include <future>
+#include <list>
 #include <map>
 #include <mutex>
 #include <string>
@@ -119,16 +127,23 @@ struct allocation {
 
 struct emulated_function {
     std::string name;
-    unsigned word_bytes;
+    unsigned word_bytes = 0;
+    /// Of a chain's kernel.
+    void (*run)(unsigned blocks, unsigned threads, void** arguments) = nullptr;
+    std::size_t arguments = 0;
 };
+
+/// Its launches, in their order.
+using emulated_graph = std::vector<std::function<void()>>;
 
 std::mutex state_mutex;
 std::map<const char*, allocation, std::greater<>> allocations;
 std::map<void*, std::shared_future<void>> last_launch;  // by stream
 char context;
-/// The launches of the one stream that may be captured, and of the last graph.
+std::list<emulated_function> modules;
+/// One stream at a time may be captured.
 void* captured_stream = nullptr;
-std::vector<std::function<void()>> captured_launches;
+emulated_graph captured_launches;
 std::atomic<bool> launches_fail = false;
 
 int note(void* pointer, std::size_t bytes, memory_type type) {
@@ -197,8 +212,59 @@ std::function<void()> bind_kernel(const emulated_function& function, void** a) {
                            argument<unsigned>(a, 3) * function.word_bytes);
 }
 
-/// NVRTC's result, and so the module, is the one line of the source that matters.
+std::function<void()> bind_grid(const emulated_function& function, unsigned blocks,
+                                unsigned threads, void** a) {
+    if (function.run == nullptr) {
+        return [blocks, kernel = bind_kernel(function, a)] {
+            for (unsigned block = 0; block < blocks; ++block)
+                run_block(block, blocks, THREADS, kernel);
+        };
+    }
+    std::vector<std::uint64_t> words(function.arguments);
+    for (std::size_t i = 0; i < words.size(); ++i) std::memcpy(&words[i], a[i], sizeof words[i]);
+    return [run = function.run, blocks, threads, words]() mutable {
+        std::vector<void*> places;
+        places.reserve(words.size());
+        for (auto& word : words) places.push_back(&word);
+        run(blocks, threads, places.data());
+    };
+}
+
+std::function<void()> bind_node(const sumac::detail::cuda_abi::kernel_node& node) {
+    return bind_grid(*static_cast<const emulated_function*>(node.function), node.blocks[0],
+                     node.threads[0], node.arguments);
+}
+
+bool is_chain(const std::string& source) {
+    return source.find("sumac_chain(") != std::string::npos;
+}
+
+/// Returns whether it could.
+bool build_chain_kernel(const std::string& source, emulated_function& made) {
+    static std::atomic<int> so_far = 0;
+    const std::string file =
+        std::filesystem::temp_directory_path() /
+        ("sumac_kernel_" + std::to_string(getpid()) + "_" + std::to_string(so_far++));
+    std::ofstream(file + ".cpp") << "#include \"emulated_device.cuh\"\n"
+                                 << source << R"(
+        template <typename... All> constexpr unsigned long count_of(void (*)(All...)) { return sizeof...(All); }
+        extern "C" const unsigned long arguments = count_of(sumac_chain);
+        extern "C" void run(unsigned blocks, unsigned threads, void** values) {
+            emulated::run(sumac_chain, blocks, threads, values);
+        })";
+    const auto command = BUILD_KERNEL " '" + file + ".cpp' -o '" + file + ".so'";
+    void* library =
+        std::system(command.c_str()) == 0 ? dlopen((file + ".so").c_str(), RTLD_NOW) : nullptr;
+    for (const char* suffix : {".cpp", ".so"}) std::filesystem::remove(file + suffix);
+    if (library == nullptr) return false;
+    made.run = reinterpret_cast<decltype(made.run)>(dlsym(library, "run"));
+    made.arguments = *static_cast<const unsigned long*>(dlsym(library, "arguments"));
+    return true;
+}
+
+/// NVRTC's result is a chain's source, or else the one line of the source that matters.
 std::string word_of(const std::string& source) {
+    if (is_chain(source)) return source;
     const auto at = source.find("#define WORD ");
     return source.substr(at, source.find('\n', at) - at);
 }
@@ -224,14 +290,13 @@ SUCCEEDS(cuInit) SUCCEEDS(cuCtxPushCurrent_v2) SUCCEEDS(cuCtxPopCurrent_v2)
 SUCCEEDS(cuStreamDestroy_v2) SUCCEEDS(cuStreamWaitEvent) SUCCEEDS(cuEventCreate)
 SUCCEEDS(cuEventDestroy_v2) SUCCEEDS(cuEventQuery) SUCCEEDS(cuEventSynchronize)
 SUCCEEDS(cuThreadExchangeStreamCaptureMode) SUCCEEDS(cuModuleUnload) SUCCEEDS(nvrtcCompileProgram)
-UNSUPPORTED(cuCtxSynchronize) UNSUPPORTED(cuEventElapsedTime) UNSUPPORTED(cuMemcpy2DAsync_v2)
-UNSUPPORTED(cuFuncGetAttribute)
-UNSUPPORTED(cuOccupancyMaxActiveBlocksPerMultiprocessor) UNSUPPORTED(cuFuncSetAttribute) UNSUPPORTED(cuMemcpyPeerAsync)
+UNSUPPORTED(cuMemcpy2DAsync_v2)
+SUCCEEDS(cuFuncGetAttribute) SUCCEEDS(cuOccupancyMaxActiveBlocksPerMultiprocessor) SUCCEEDS(cuFuncSetAttribute)
+UNSUPPORTED(cuMemcpyPeerAsync)
 UNSUPPORTED(nvrtcGetProgramLogSize) UNSUPPORTED(nvrtcGetProgramLog)
 
 int cuDeviceGetCount(int* count) { return give(count, 1); }
 int cuDriverGetVersion(int* version) { return give(version, 13000); }
-int cuDeviceGetAttribute(int* value) { return give(value, 8); }
 int cuDeviceTotalMem_v2(std::size_t* bytes) { return give(bytes, 0); }
 int cuDeviceGetName(char* name) { return std::memcpy(name, "emulated", sizeof "emulated"), 0; }
 int cuCtxGetDevice(int* device) { return give(device, 0); }
@@ -250,8 +315,11 @@ int cuMemHostRegister_v2(void* pointer, std::size_t bytes) { return note(pointer
 int cuMemHostGetDevicePointer_v2(void** to, void* pointer) { return give(to, pointer); }
 int cuStreamBeginCapture_v2(void* stream) { return captured_launches.clear(), give(&captured_stream, stream); }
 int cuStreamIsCapturing(void* stream, int* status) { return give(status, stream && stream == captured_stream); }
-int cuStreamEndCapture() { return give(&captured_stream, nullptr); }
-SUCCEEDS(cuGraphInstantiateWithFlags) SUCCEEDS(cuGraphDestroy) SUCCEEDS(cuGraphExecDestroy)
+int cuStreamEndCapture(void* /*stream*/, emulated_graph** to) { return captured_stream = nullptr, give(to, new emulated_graph(captured_launches)); }
+int cuGraphCreate(emulated_graph** to) { return give(to, new emulated_graph); }
+int cuGraphInstantiateWithFlags(emulated_graph** to, const emulated_graph* graph) { return give(to, new emulated_graph(*graph)); }
+int cuGraphDestroy(emulated_graph* graph) { return delete graph, 0; }
+int cuGraphExecDestroy(emulated_graph* graph) { return delete graph, 0; }
 int cuStreamSynchronize(void* stream) { return drain(stream); }
 int cuEventRecord(void* /*event*/, void* stream) { return drain(stream); }
 
@@ -265,6 +333,16 @@ int nvrtcDestroyProgram(std::string** program) { return delete *program, 0; }
 int nvrtcGetCUBINSize(std::string* program, std::size_t* size) { return give(size, program->size()); }
 int nvrtcGetCUBIN(std::string* program, char* to) { return program->copy(to, program->size()), 0; }
 // clang-format on
+
+int cuEventElapsedTime(float* milliseconds) { return give(milliseconds, 1); }
+
+int cuCtxSynchronize() {
+    std::unique_lock lock(state_mutex);
+    const auto streams = last_launch;
+    lock.unlock();
+    for (const auto& stream : streams) drain(stream.first);
+    return 0;
+}
 
 int cuStreamCreate(std::uintptr_t* stream) {
     static std::atomic<std::uintptr_t> next = 16;
@@ -292,31 +370,54 @@ int cuMemsetD8Async(void* to, unsigned char value, std::size_t bytes, void* stre
     return drain(stream), std::memset(to, value, bytes), 0;
 }
 
-int cuModuleLoadData(std::uintptr_t* word_bytes, const char* word) {
-    return give(word_bytes, std::strstr(word, "offset_t") ? 8 : std::strstr(word, "char") ? 1 : 4);
+int cuDeviceGetAttribute(int* value, int name) {
+    using namespace sumac::detail::cuda_abi;
+    const std::map<int, int> values{
+        {max_threads_per_block, 1024},      {warp_size, 32},
+        {multiprocessor_count, 1},          {shared_per_multiprocessor, 64 << 10},
+        {shared_per_block_optin, 48 << 10}, {registers_per_multiprocessor, 64 << 10}};
+    return give(value, values.contains(name) ? values.at(name) : 8);
 }
 
-int cuModuleGetFunction(const emulated_function** function, std::uintptr_t word_bytes,
-                        const char* name) {
-    static std::map<std::string, emulated_function> functions;
+int cuModuleLoadData(const emulated_function** module, const char* text) {
+    emulated_function made{"", std::strstr(text, "offset_t") ? 8U
+                               : std::strstr(text, "char")   ? 1U
+                                                             : 4U};
+    if (is_chain(text) && !build_chain_kernel(text, made)) return 200;
     const std::lock_guard lock(state_mutex);
-    const emulated_function made{name, static_cast<unsigned>(word_bytes)};
-    return give(function,
-                &functions.emplace(name + std::to_string(word_bytes), made).first->second);
+    return give(module, &modules.emplace_back(made));
 }
 
-int cuLaunchKernel(const emulated_function* function, unsigned blocks, unsigned, unsigned, unsigned,
-                   unsigned, unsigned, unsigned, void* stream, void** arguments) {
+int cuModuleGetFunction(const emulated_function** function, const emulated_function* module,
+                        const char* name) {
+    const std::lock_guard lock(state_mutex);
+    modules.emplace_back(*module).name = name;
+    return give(function, &modules.back());
+}
+
+int cuLaunchKernel(const emulated_function* function, unsigned blocks, unsigned, unsigned,
+                   unsigned threads, unsigned, unsigned, unsigned, void* stream, void** arguments) {
     if (launches_fail) return 719;
-    const auto grid = [blocks, kernel = bind_kernel(*function, arguments)] {
-        for (unsigned block = 0; block < blocks; ++block) run_block(block, blocks, THREADS, kernel);
-    };
+    const auto grid = bind_grid(*function, blocks, threads, arguments);
     if (stream && stream == captured_stream) return captured_launches.emplace_back(grid), 0;
     return enqueue(stream, std::launch::async, grid);
 }
 
-int cuGraphLaunch(void* /*graph*/, void* stream) {
-    for (const auto& grid : captured_launches) enqueue(stream, std::launch::async, grid);
+/// A node is its number from 1, and must follow the one before it.
+int cuGraphAddKernelNode(std::size_t* node, emulated_graph* graph, const std::size_t* before,
+                         std::size_t count, const sumac::detail::cuda_abi::kernel_node* kernel) {
+    if ((count == 1 ? *before : count) != graph->size()) return 1;
+    graph->push_back(bind_node(*kernel));
+    return give(node, graph->size());
+}
+
+int cuGraphExecKernelNodeSetParams(emulated_graph* graph, std::size_t node,
+                                   const sumac::detail::cuda_abi::kernel_node* kernel) {
+    return give(&graph->at(node - 1), bind_node(*kernel));
+}
+
+int cuGraphLaunch(const emulated_graph* graph, void* stream) {
+    for (const auto& grid : *graph) enqueue(stream, std::launch::async, grid);
     return 0;
 }
 
