@@ -89,7 +89,7 @@ public:
     /// Whether its work goes into a graph.
     bool is_capturing(handle stream) const {
         int status = 0;
-        get_capture_status(stream, &status);
+        if (stream) get_capture_status(stream, &status);  // the default stream never is
         return status != 0;
     }
 
