@@ -1,5 +1,6 @@
 #include "passes/lower.hpp"
 
+#include "passes/slice_task.hpp"
 #include "passes/task_writer.hpp"
 
 #include <algorithm>
@@ -30,9 +31,13 @@ void add_own_tasks(kernel_frame& frame, const flow_node& node, ir::phase& phase)
     if (node.what == flow_node::kind::tile) {
         phase.products.push_back(tile_product_of(frame, node));
     } else if (node.what == flow_node::kind::stage) {
-        task_writer writer(frame, shape.planes());
-        writer.add_flat_stage(node);
-        phase.tasks.push_back({"stage " + shape.name, shape.planes(), std::move(writer).finish()});
+        // An item takes up to four values, as long as its neighbours still fill a request.
+        int each = std::clamp(shape.planes() / 16, 1, 4);
+        while (shape.planes() % each != 0) --each;
+        const int items = shape.planes() / each;
+        task_writer writer(frame, items);
+        writer.add_flat_stage(node, items);
+        phase.tasks.push_back({"stage " + shape.name, items, std::move(writer).finish()});
     } else {
         for (const auto& lines : *node.lines) {
             const bool together =
@@ -133,8 +138,10 @@ ir::kernel lower(const segment& steps, const schedule& chosen) {
         for (const auto& node : chosen.flow.nodes) {
             if (node.phase == index && node.points > 0) by_points[node.points].push_back(&node);
         }
-        for (const auto& [points, nodes] : by_points)
-            phase.tasks.push_back(point_task(frame, points, nodes));
+        for (const auto& [points, nodes] : by_points) {
+            for (auto& slice : slices_of(point_task(frame, points, nodes), frame.kernel))
+                phase.tasks.push_back(std::move(slice));
+        }
         for (const auto& node : chosen.flow.nodes) {
             if (node.phase == index && node.points == 0) add_own_tasks(frame, node, phase);
         }

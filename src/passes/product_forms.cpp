@@ -19,16 +19,18 @@ line_work work_of(const line_lists& parts, int variables, const device_profile& 
     line_work work;
     for (const auto& classes : parts) {
         for (const auto& one : classes) {
-            // A class is a task. With few items it leaves lanes idle in a usual tile, or on a CPU
-            // runs its code too seldom to keep it and its constants at hand.
-            const int items = one.lines() * variables;
-            const double lines = device.has_threads
-                                     ? round_up(4 * items, device.lanes) / (4.0 * variables)
-                                     : one.lines() + 4.0 / variables;
+            // A class is a task. One that hardly repeats leaves lanes idle in a usual tile, and
+            // fetches a constant for each multiplication.
+            const bool repeats = one.lines() >= 4;
+            const double lines =
+                repeats ? one.lines()
+                : device.has_threads
+                    ? round_up(4 * one.lines() * variables, device.lanes) / (4.0 * variables)
+                    : one.lines() + 4.0 / variables;
             // Each result is written, and read again.
             work.accesses += lines * (one.cols + 2.0 * one.rows);
             work.multiplications +=
-                lines *
+                (repeats ? 1 : 1.5) * lines *
                 double(one.values.size() - std::count(one.values.begin(), one.values.end(), 0.0));
         }
     }

@@ -256,17 +256,22 @@ task_writer::planes task_writer::fold(value begin, value end, value start, std::
     return load_results();
 }
 
-void task_writer::add_flat_stage(const flow_node& node) {
+void task_writer::add_flat_stage(const flow_node& node, int items) {
     const auto from = source_of(node.uses.front().value);
     const auto to = in_scratch(node.results.front());
-    const auto offset = [&](const location& where) {
-        const auto row = row_offset(where, digit(item_, where.shape->variables, 0));
-        const auto variable =
-            code_.convert(code_.type_of(row), digit(item_, 1, where.shape->variables));
+    const std::size_t variables = from.shape->variables;
+    const auto offset = [&](const location& where, int first) {
+        if (!where.at.counts_rows && where.at.component == variables * where.at.variable)
+            return plus(times(item_, where.at.variable), times(integer(first), where.at.variable));
+        const auto index = plus(item_, integer(first));
+        const auto row = row_offset(where, digit(index, variables, 0));
+        const auto variable = code_.convert(code_.type_of(row), digit(index, 1, variables));
         return plus(row, times(variable, where.at.variable));
     };
-    const auto loaded = read(from, offset(from));
-    write(to, offset(to), loaded);
+    for (int first = 0; first < from.shape->planes(); first += items) {
+        const auto loaded = read(from, offset(from, first));
+        write(to, offset(to, first), loaded);
+    }
 }
 
 }  // namespace sumac::detail::passes

@@ -38,7 +38,7 @@ public:
 
     /// For a node that runs at each point.
     void add(const flow_node& node);
-    void add_flat_stage(const flow_node& node);
+    void add_flat_stage(const flow_node& node, int items);
     /// With `together`, an item takes all variables of a line, and else one.
     void add_lines(const flow_node& node, const line_class& lines, bool together);
     ir::function finish() && { return std::move(code_).finish({}); }

@@ -69,13 +69,16 @@ task_writer::planes task_writer::row_sums(const csr_matrix& a, const location& i
     const auto real = p_.real_type();
     planes sums(output.variables, ir::none);
     std::vector<double> has_entries(output.points);
+    for (int p = 0; p < output.points; ++p)
+        has_entries[p] = a.row(component * output.points + p).empty() ? 0 : 1;
+    const auto counts = code_.convert(type::boolean, lookup(type::i32, has_entries, item_));
+    const auto start = code_.mark();
     for (std::size_t slot = 0; std::cmp_less(slot, widest_row(a, component, output.points));
          ++slot) {
         // A shorter row takes its last column again, so that it meets no value but its own.
         std::vector<int> cols(output.points);
         for (int p = 0; p < output.points; ++p) {
             const auto row = a.row(component * output.points + p);
-            has_entries[p] = row.empty() ? 0 : 1;
             if (!row.empty()) cols[p] = row[std::min(slot, row.size() - 1)];
         }
         const auto coefficient =
@@ -85,7 +88,8 @@ task_writer::planes task_writer::row_sums(const csr_matrix& a, const location& i
         for (int v = 0; v < output.variables; ++v)
             sums[v] = add_term(sums[v], coefficient, read(input, offset_from(input, row, 0, v)));
     }
-    const auto counts = code_.convert(type::boolean, lookup(type::i32, has_entries, item_));
+    // A CPU skips an empty row, where a thread's loads would wait behind the branch.
+    code_.guard(start, frame_.steps.facts.device.has_threads ? code_.truth(true) : counts);
     for (auto& one : sums)
         one =
             one == ir::none ? code_.real(real, 0) : code_.select(counts, one, code_.real(real, 0));

@@ -49,8 +49,15 @@ task_writer::planes task_writer::mapped_planes(const ir::step& step, value index
                                                value mask, const location* copy) {
     const auto read_from = [&](const location& from, value place, int points_each, value wanted) {
         const auto start = code_.mark();
-        const auto [element, point] = target_of(code_.select(wanted, place, integer(0, type::u32)),
-                                                p_.maps[step.map], points_each);
+        const auto safe = code_.select(wanted, place, integer(0, type::u32));
+        const auto& map = p_.maps[step.map];
+        auto [element, point] = target_of(safe, map, points_each);
+        // Where the values lie in the order of the indices, nothing need be divided.
+        if (!map.options.whole_elements && !from.at.counts_rows && from.at.run == 1 &&
+            from.at.point == 1 && std::cmp_equal(from.at.block, points_each)) {
+            element = integer(0, type::u32);
+            point = code_.convert(type::i64, safe);
+        }
         planes values(from.shape->planes());
         const int variables = from.shape->variables;
         for (int i = 0; i < from.shape->planes(); ++i)
@@ -140,7 +147,8 @@ task_writer::planes task_writer::scatter_add(const ir::step& step) {
             const auto source = read(sources, integer(0), code_.select(is_there, place, j));
             const auto values = mapped_planes(step, source, map.from.points, code_.truth(true));
             for (int i = 0; i < input.planes(); ++i)
-                sums[i] = code_.select(is_there, plus(sums[i], values[i]), sums[i]);
+                sums[i] =
+                    plus(sums[i], code_.select(is_there, values[i], integer(0, input.element)));
         }
         return sums;
     };

@@ -1,6 +1,7 @@
 #include "passes/passes.hpp"
 
 #include "chain/chain_access.hpp"
+#include "passes/lower.hpp"
 #include "passes/partition.hpp"
 #include "passes/schedule.hpp"
 #include "support/products.hpp"
@@ -131,6 +132,25 @@ TEST(ReuseInPlace, OverwritesAValueOnlyIfNoOtherPointStillReadsIt) {
     };
     EXPECT_EQ(scratch_values(false), 4);
     EXPECT_EQ(scratch_values(true), 6);
+}
+
+TEST(Lower, SlicesALongTaskOnlyWhereNoValueIsShared) {
+    const auto tasks_with = [](const std::string& start) {
+        chain<double> steps(array_layout::preferred);
+        steps.array("x", {2, 3})
+            .pointwise("powers", {"x"}, {"x"},
+                       "for (int v = 0; v < 3; ++v) { real y = " + start +
+                           ";"
+                           "for (int i = 0; i < 60; ++i) y = y * x[v] + i; x[v] = y; }");
+        const auto p = translated_program(steps);
+        const passes::program_analysis facts(p, made_up_cpu, false);
+        const passes::segment all{facts, 0, 1};
+        const auto chosen = passes::choose_schedule(all);
+        return chosen ? passes::lower(all, *chosen).phases.at(0).tasks.size() : 0;
+    };
+    EXPECT_EQ(tasks_with("1"), 3);
+    EXPECT_EQ(tasks_with("v == 2 ? x[1] : 1"), 2);
+    EXPECT_EQ(tasks_with("x[0]"), 1);
 }
 
 TEST(SplitReductions, GoesThroughPartialResultsOnlyOverAllElements) {
