@@ -2,6 +2,9 @@
 
 #include "passes/kronecker.hpp"
 
+#include <algorithm>
+#include <set>
+
 namespace sumac::detail::passes {
 
 program_analysis::program_analysis(const ir::program& p, const device_profile& profile, bool exact)
@@ -26,6 +29,35 @@ program_analysis::program_analysis(const ir::program& p, const device_profile& p
         for (const auto& one : step.body->code)
             costs_[i] += one.what == ir::op::multiply ? 0.4 : cost_of(one);
     }
+}
+
+bool can_share_kernel(const ir::program& p, std::span<const ir::step> steps) {
+    std::set<int> written, read_afar, scattered, added, touched;
+    for (const auto& step : steps) {
+        if (p.set_of(step) != p.set_of(steps.front())) return false;
+        // The scatters after it may make a clear needless, so it stands alone.
+        if (step.what == ir::step::kind::clear && steps.size() > 1) return false;
+        if (step.what == ir::step::kind::scatter && step.beta != 0) {
+            // Adding and overwriting would race.
+            if (scattered.contains(step.output()) && !added.contains(step.output())) return false;
+            added.insert(step.output());
+        } else if (added.contains(step.output())) {
+            return false;
+        }
+        for (const int f : step.writes) {
+            written.insert(f);
+            (p.is_remote(step, f) ? scattered : touched).insert(f);
+        }
+        for (const int f : step.reads) {
+            if (step.what == ir::step::kind::scatter && f == step.output()) continue;
+            touched.insert(f);
+            if (p.is_remote(step, f)) read_afar.insert(f);
+        }
+    }
+    return std::none_of(read_afar.begin(), read_afar.end(),
+                        [&](int f) { return written.contains(f); }) &&
+           std::none_of(scattered.begin(), scattered.end(),
+                        [&](int f) { return touched.contains(f); });
 }
 
 }  // namespace sumac::detail::passes

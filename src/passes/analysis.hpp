@@ -30,6 +30,12 @@ private:
     std::vector<double> costs_;
 };
 
+/// Bounds the time to plan, and to compile one kernel.
+inline constexpr std::size_t max_kernel_steps = 40;
+
+/// Whether the steps can be one kernel: no element needs what another writes.
+bool can_share_kernel(const ir::program& p, std::span<const ir::step> steps);
+
 /// Consecutive steps on one set, which might be one kernel.
 struct segment {
     const program_analysis& facts;
@@ -40,6 +46,7 @@ struct segment {
         return std::span(program().steps).subspan(first, last - first);
     }
     int set() const { return program().set_of(steps().front()); }
+    bool can_be_one_kernel() const { return can_share_kernel(program(), steps()); }
 };
 
 }  // namespace sumac::detail::passes

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 
 namespace sumac::detail::passes {
 namespace {
@@ -266,36 +265,6 @@ private:
 };
 
 }  // namespace
-
-bool can_share_kernel(const segment& steps) {
-    const auto& p = steps.program();
-    std::set<int> written, read_afar, scattered, added, touched;
-    for (const auto& step : steps.steps()) {
-        if (p.set_of(step) != steps.set()) return false;
-        // The scatters after it may make a clear needless, so it stands alone.
-        if (step.what == ir::step::kind::clear && steps.steps().size() > 1) return false;
-        if (step.what == ir::step::kind::scatter && step.beta != 0) {
-            // Adding and overwriting would race.
-            if (scattered.contains(step.output()) && !added.contains(step.output())) return false;
-            added.insert(step.output());
-        } else if (added.contains(step.output())) {
-            return false;
-        }
-        for (const int f : step.writes) {
-            written.insert(f);
-            (p.is_remote(step, f) ? scattered : touched).insert(f);
-        }
-        for (const int f : step.reads) {
-            if (step.what == ir::step::kind::scatter && f == step.output()) continue;
-            touched.insert(f);
-            if (p.is_remote(step, f)) read_afar.insert(f);
-        }
-    }
-    return std::none_of(read_afar.begin(), read_afar.end(),
-                        [&](int f) { return written.contains(f); }) &&
-           std::none_of(scattered.begin(), scattered.end(),
-                        [&](int f) { return touched.contains(f); });
-}
 
 dataflow build_dataflow(const segment& steps, const ir::schedule_settings& settings) {
     return dataflow_builder(steps, settings).build();

@@ -84,9 +84,6 @@ struct dataflow {
     }
 };
 
-/// Whether the steps can be one kernel: no element needs what another writes.
-bool can_share_kernel(const segment& steps);
-
 /// The four in their order. Only the last depends on the size of a tile.
 dataflow build_dataflow(const segment& steps, const ir::schedule_settings& settings);
 void assign_phases(dataflow& flow, const ir::program& p);

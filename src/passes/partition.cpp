@@ -6,8 +6,6 @@
 namespace sumac::detail::passes {
 namespace {
 
-/// Bounds the time to plan, and to compile one kernel.
-constexpr std::size_t max_kernel_steps = 40;
 /// Bytes count this much more than the cost model says, which is sure of them and guesses the rest.
 constexpr double memory_surcharge = 1.5;
 /// Ties go to fewer kernels.
@@ -54,14 +52,14 @@ std::vector<part> partition(const program_analysis& facts, bool fuse) {
         if (alone) offer({first, first + 1}, *alone);
         const auto end = std::min(steps.size(), first + (fuse ? max_kernel_steps : 1));
         const bool is_free_start =
-            first % grain == 0 || !can_share_kernel({facts, first - 1, first + 1});
+            first % grain == 0 || !segment{facts, first - 1, first + 1}.can_be_one_kernel();
         for (auto last = first + 1; last <= end; ++last) {
             const segment candidate{facts, first, last};
             const bool is_single = last == first + 1;
-            if (!is_single && (!is_free_start || !can_share_kernel(candidate))) break;
+            if (!is_single && (!is_free_start || !candidate.can_be_one_kernel())) break;
             if (is_single && alone && (!fuse || steps[first].matrices.size() == 1)) continue;
             if (!is_single && last % grain != 0 && last < steps.size() &&
-                can_share_kernel({facts, first, last + 1}))
+                segment{facts, first, last + 1}.can_be_one_kernel())
                 continue;
             const auto found = choose_schedule(candidate);
             if (!found) continue;

@@ -9,6 +9,7 @@ ir::program optimized(ir::program translated, const device_profile& device,
     if (!options.repeatable && device.has_atomic_adds) p = add_atomically(std::move(p));
     p = split_reductions(std::move(p), device);
     p = group_by_set(std::move(p));
+    if (options.fuse) p = sink_steps(std::move(p));
     return choose_layouts(std::move(p));
 }
 

@@ -23,6 +23,9 @@ ir::program add_atomically(ir::program p);
 /// Brings steps on one set together, as far as their dependences allow.
 ir::program group_by_set(ir::program p);
 
+/// Moves steps to the next kernel on their set, where fewer bytes then pass through main memory.
+ir::program sink_steps(ir::program p);
+
 /// Gives each temporary the layout of the arrays that it works with.
 ir::program choose_layouts(ir::program p);
 

@@ -53,8 +53,8 @@ task_writer::planes task_writer::mapped_planes(const ir::step& step, value index
         const auto& map = p_.maps[step.map];
         auto [element, point] = target_of(safe, map, points_each);
         // Where the values lie in the order of the indices, nothing need be divided.
-        if (!map.options.whole_elements && !from.at.counts_rows && from.at.run == 1 &&
-            from.at.point == 1 && std::cmp_equal(from.at.block, points_each)) {
+        if (points_each > 1 && !from.at.counts_rows && from.at.run == 1 && from.at.point == 1 &&
+            std::cmp_equal(from.at.block, points_each)) {
             element = integer(0, type::u32);
             point = code_.convert(type::i64, safe);
         }

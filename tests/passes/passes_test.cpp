@@ -104,6 +104,22 @@ TEST(GroupBySet, ClearsBeforeTheStepsThatAScatterCanJoin) {
                             "f = product(h) 2x2:2"));
 }
 
+TEST(SinkSteps, MovesAStepPastAnotherSetOnlyIfItMayAndThatSavesBytes) {
+    const auto sunk = [](const std::string& gathered, const std::string& kept) {
+        auto steps = fields_of_two_points().map("back").temporary("r", {2});
+        steps.product("s", {{swap_of_two, "x"}}).product("r", {{swap_of_two, "s"}});
+        steps.gather("f", gathered, "m").gather("t", "f", "back");
+        steps.product("y", {{swap_of_two, kept}, {swap_of_two, "r"}, {swap_of_two, "t"}});
+        std::string order;
+        for (const auto& line : printed_steps(passes::sink_steps(translated_program(steps))))
+            order += line.front();
+        return order;
+    };
+    EXPECT_EQ(sunk("x", "x"), "fsrty");
+    EXPECT_EQ(sunk("s", "s"), "sfrty");
+    EXPECT_EQ(sunk("r", "x"), "srfty");
+}
+
 TEST(AddAtomically, ClearsAfterTheLastUseAndLeavesOtherFactorsAlone) {
     auto steps = fields_of_two_points();
     steps.product("g", {{swap_of_two, "f"}}).product("s", {{swap_of_two, "x"}});
