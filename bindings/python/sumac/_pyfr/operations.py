@@ -136,7 +136,7 @@ class Messages(Protocol):
 
 @dataclass(eq=False)
 class Exchange(Operation):
-    """Runs on the host, after the kernels of its level."""
+    """Runs on the host. What it receives is of the next level."""
 
     sent: list[Value]
     received: list[Value]

@@ -65,15 +65,19 @@ def in_stages(operations: list[Operation], results: Collection[Value]) -> list[S
         ready = [one for one in operations if one.level <= level and one not in done]
         exchanges = [one for one in ready if isinstance(one, Exchange)]
         due = [one for one in ready if one not in exchanges and is_due(one)]
+        sent = {value.maker for one in exchanges for value in one.sent}
+        before: list[Stage] = []
+        after: list[Stage] = []
         for count in dict.fromkeys(one.count for one in due):
             candidates = [one for one in ready if one.count == count]
             done |= with_makers(one for one in due if one.count == count)
             for one in 2 * candidates:
                 if one not in done and saving(added := with_makers([one])) > 0:
                     done |= added
-            stages += _unrelated_parts([one for one in candidates if one in done])
+            for stage in _unrelated_parts([one for one in candidates if one in done]):
+                (after if sent.isdisjoint(stage) else before).append(stage)
         done.update(exchanges)
-        stages += [[one] for one in exchanges]
+        stages += before + [[one] for one in exchanges] + after
     return [_with_merged_products(stage, users, results) for stage in stages]
 
 

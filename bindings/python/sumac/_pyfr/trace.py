@@ -76,6 +76,7 @@ class Trace:
         self.exchange_level = 0
         self._initial: dict[Buffer, Value] = {}
         self._made: dict[object, Value] = {}
+        self._gathers: list[tuple[Value, dict[Value, Link]]] = []
 
     def add(self, operation: Operation, least_level: int = 0) -> None:
         operation.level = max([least_level, *(value.level for value in operation.reads())])
@@ -146,7 +147,8 @@ class Trace:
             else:
                 groups.append([key])
         for group in groups:
-            gathered = self._gathered(sum((remote[key] for key in group), ()), shape)
+            wanted = sum((remote[key] for key in group), ())
+            gathered = self._gathered_among_more(wanted, shape) or self._gathered(wanted, shape)
             for key in group:
                 local[key] += (Choice(gathered),)
         return {key: (*choices[:-1], Choice(choices[-1].source)) for key, choices in local.items()}
@@ -203,6 +205,15 @@ class Trace:
             self.add(plain(formulas.copy(shape.variables), output, operand))
         return self._made[shape, operand]
 
+    def _gathered_among_more(self, mosaic: Mosaic, shape: Shape) -> Value | None:
+        for output, links in reversed(self._gathers):
+            if output.shape[:2] == shape[:2] and all(
+                value in links and links[value].joined(link) is links[value]
+                for value, link in mosaic
+            ):
+                return output
+        return None
+
     def _gathered(self, mosaic: Mosaic, shape: Shape) -> Value:
         layers = _by_value(mosaic)
         shape = shape._replace(variables=layers[0].value.shape.variables)
@@ -211,4 +222,5 @@ class Trace:
             output = self._made[key] = Value(shape)
             level = 1 + max(layer.value.level for layer in layers)
             self.add(Gather(output, layers, count=shape.count), level)
+            self._gathers.append((output, dict(layers)))
         return self._made[key]
