@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Literal
 
 from sumac._pyfr import formulas
-from sumac._pyfr.function import Function, Parameter, Slot
+from sumac._pyfr.function import Function, Slot
 from sumac._pyfr.operations import (
     Choice,
     Exchange,
@@ -117,9 +117,10 @@ class ElementKernel(Call):
         self, trace: Trace, piece: tuple[int, int], scalars: dict[str, int]
     ) -> dict[Slot, Value]:
         function, count = self.function, piece[1] - piece[0]
+        slots = function.inputs_of(function.effects)
+        level = self._own_level(trace, slots, piece)
         inputs: dict[Slot, Operand] = {
-            slot: (Choice(self._read(trace, function.slots[slot], slot, piece)),)
-            for slot in function.inputs_of(function.effects)
+            slot: (Choice(self._read(trace, slot, piece, level)),) for slot in slots
         }
         outputs = {}
         for slot in function.effects:
@@ -130,10 +131,25 @@ class ElementKernel(Call):
         trace.add(Pointwise(function, inputs, outputs, scalars, count=count))
         return outputs
 
+    def _own_level(self, trace: Trace, slots: list[Slot], piece: tuple[int, int]) -> int:
+        """A function of whole elements wants other threads than the steps before it, and its code
+        is long. At the start of a kernel, one copy of it serves all stages."""
+        regions = [
+            self.arguments[slot.parameter]
+            for slot in slots
+            if self.function.slots[slot].extent == "element"
+        ]
+        values = [trace.value(r.buffers(piece)[0]) for r in regions if not r.store.is_constant]
+        if not any(value.shape.points > 1 and value.shape.variables > 1 for value in values):
+            return 0
+        for value in values:
+            value.is_due = True
+        return 1 + max(value.level for value in values)
+
     def _read(
-        self, trace: Trace, parameter: Parameter, slot: Slot, piece: tuple[int, int]
+        self, trace: Trace, slot: Slot, piece: tuple[int, int], level: int
     ) -> Value | Coefficients:
-        region = self.arguments[parameter.name]
+        region, parameter = self.arguments[slot.parameter], self.function.slots[slot]
         if parameter.extent == "row":
             return region.store.blocks(1.0, self.points, slot.size)[0][0]
         if parameter.extent == "point":
@@ -141,7 +157,7 @@ class ElementKernel(Call):
         if region.store.is_constant:
             start, stop = (region.start + end for end in piece)
             return trace.value(region.store.flattened(slot.first, slot.size, start, stop))
-        return flattened(trace, region.buffers(piece)[0], slot)
+        return flattened(trace, region.buffers(piece)[0], slot, level)
 
 
 def _flat_shape(shape: Shape, slot: Slot) -> Shape:
@@ -152,17 +168,13 @@ def _rows_of(shape: Shape, slot: Slot) -> range:
     return range(slot.first // shape.variables, (slot.first + slot.size) // shape.variables)
 
 
-def flattened(trace: Trace, buffer: Buffer, slot: Slot) -> Value:
+def flattened(trace: Trace, buffer: Buffer, slot: Slot, level: int = 0) -> Value:
     """The points that a slot has of a whole element, as the components of one point."""
     value, shape = trace.value(buffer), buffer.shape
     if shape.points == 1:
         return value
-    # A function of whole elements wants other threads than the steps before it, and its code is
-    # long. In a kernel of its own, one copy of it serves all stages.
-    is_apart = shape.variables > 1
-    value.is_due |= is_apart
     picked = selection(tuple(_rows_of(shape, slot)), shape.points)
-    return trace.product(_flat_shape(shape, slot), [(picked, value)], value.level + is_apart)
+    return trace.product(_flat_shape(shape, slot), [(picked, value)], level)
 
 
 def _unflattened(trace: Trace, shape: Shape, parts: dict[Slot, Value]) -> Value:
@@ -173,7 +185,9 @@ def _unflattened(trace: Trace, shape: Shape, parts: dict[Slot, Value]) -> Value:
         rows = _rows_of(shape, slot)
         places = tuple(p - rows.start if p in rows else -1 for p in range(shape.points))
         terms.append((selection(places, len(rows)), value))
-    return trace.product(shape, terms)
+    whole = trace.product(shape, terms)
+    whole.replaces_input = True
+    return whole
 
 
 @dataclass(eq=False)

@@ -20,6 +20,8 @@ class Value:
     level: int = 0
     is_due: bool = False
     """Whether it must be made at its level, and not when an operation needs it."""
+    replaces_input: bool = False
+    """Whether it is a new state of something that its kernel reads, in every stage."""
 
 
 class Layer(NamedTuple):

@@ -82,7 +82,11 @@ def _lives(
                 ends[value] = number, math.inf if value.shape.kind == "pool" else step
             for value in one.writes():
                 start = (
-                    step + 0.5 if isinstance(one, Pointwise) else step if value in results else -1
+                    step + 0.5
+                    if isinstance(one, Pointwise)
+                    else step
+                    if value in results or value.replaces_input
+                    else -1
                 )
                 starts.setdefault(value, (number, start))
                 if not one.count:
