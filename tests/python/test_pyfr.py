@@ -19,6 +19,7 @@ import sumac
 pytest.importorskip("pyfr")
 
 SUMAC_PYFR = "import sumac._pyfr; sumac._pyfr.main()"
+EXPLAINED = "hexahedra", "anti-aliasing-ranks"
 CLOSING_LINE = r"sumac-pyfr: (\d+) of PyFR's kernel launches became (\d+)(.*)\n"
 
 
@@ -29,19 +30,33 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def solve(folder):
-    """Runs a case once, and returns its outputs and its log. Only stock PyFR finds a libxsmm."""
-    source, xsmm = Path(__file__).with_name("plain_xsmm.c"), folder / "xsmm.so"
+    """Runs a case once, and returns its outputs and its log. Only stock PyFR finds a libxsmm.
+
+    Optimizing C would take most of the time. So one case is run as a user's would be; the others
+    compile without that, and are interpreted when they are unfused.
+    """
+    source, xsmm, cc = Path(__file__).with_name("plain_xsmm.c"), folder / "xsmm.so", folder / "cc"
     subprocess.run(["cc", "-O2", "-shared", "-fPIC", source, "-o", xsmm], check=True)
+    cc.write_text('#!/bin/sh\nexec cc "$@" -Og\n')
+    cc.chmod(0o755)
+    quick = {
+        "stock": {"backend-openmp": {"cflags": "-O0"}},
+        "unfused": {"backend-sumac": {"device": "reference"}},
+    }
 
     @functools.cache
     def run(name, contender, backend="openmp"):
         if FEATURES[name].ranks > 1 and not shutil.which("mpiexec"):
             pytest.skip("there is no mpiexec")
         own = folder / f"{name}-{contender}-{backend}"
-        changes = [{"backend-openmp": {"cflags": "-O0"}}] if contender == "stock" else []
-        changes += [launch.EXPLAIN] if (name, contender) == ("hexahedra", "sumac") else []
-        library = str(xsmm) if contender == "stock" else "absent"
-        with mock.patch.dict(os.environ, PYFR_XSMM_LIBRARY_PATH=library):
+        is_usual = name == "hexahedra" and contender != "stock"
+        changes = [{} if is_usual else quick.get(contender, {})]
+        changes += [launch.EXPLAIN] * (contender == "sumac" and name in EXPLAINED)
+        variables = {"PYFR_XSMM_LIBRARY_PATH": str(xsmm) if contender == "stock" else "absent"}
+        variables |= (
+            {} if is_usual else {"SUMAC_CC": str(cc), "SUMAC_CACHE_DIR": str(own / "cache")}
+        )
+        with mock.patch.dict(os.environ, variables):
             outputs = agree.solve(FEATURES[name], contender, backend, own, *changes)
         return outputs, (own / "log").read_text()
 
@@ -89,8 +104,38 @@ def test_one_closing_line_counts_the_kernels(solve, name, ranks):
 
 
 def test_plans_are_printed_only_when_asked_for(solve):
-    assert "kernel" in re.sub(CLOSING_LINE, "", solve("hexahedra", "sumac")[1])
-    assert "kernel" not in re.sub(CLOSING_LINE, "", solve("boundaries", "sumac")[1])
+    assert re.search("chain 1, on 36 elements:\n.* bytes", solve("hexahedra", "sumac")[1])
+    assert "chain" not in solve("boundaries", "sumac")[1]
+
+
+def test_a_stage_of_navier_stokes_is_two_chains(solve):
+    plans = re.findall(r"a plan runs the chains (.*)", solve("hexahedra", "sumac")[1])
+    assert max(len(plan.split()) for plan in plans) == 1 + 4 * 2
+
+
+def test_the_interior_runs_while_messages_are_under_way(solve):
+    log = solve("anti-aliasing-ranks", "sumac")[1]
+    assert re.search(r"\(start MPI\)[^(]* (\d+)\[(\d+):\d+\].*\(finish MPI\).* \1\[0:\2\]", log)
+
+
+@pytest.mark.parametrize(
+    "section, option, message",
+    [
+        ("sumac", {"explian": True}, "has no option explian, only device, explain,"),
+        ("sumac", {"interfaces": "here"}, "interfaces is here, but must be elements or apart"),
+        ("sumac", {"tuning-budget": "long"}, "tuning-budget is long, but must be"),
+        ("opencl", {"device-id": "absent"}, "no opencl device by the device-id absent"),
+    ],
+)
+def test_a_wrong_option_is_named(section, option, message):
+    from pyfr.inifile import Inifile
+
+    from sumac._pyfr.settings import options_from
+
+    cfg = Inifile()
+    cfg.set(f"backend-{section}", *option.popitem())
+    with pytest.raises(ValueError, match=message):
+        options_from(cfg, "opencl", float, 0)
 
 
 def test_a_command_that_solves_nothing_has_no_closing_line(tmp_path):

@@ -192,6 +192,18 @@ def test_scratch_that_was_not_written_is_refused_and_not_read():
         recording.wait()
 
 
+def test_a_long_cycle_is_cut_into_equal_pieces(capsys):
+    x, y = (matrix(np.ones((POINTS, VARIABLES, 4))) for _ in range(2))
+    body = formulas.combination(VARIABLES, 2, None, True)
+    cycle = [ElementKernel(body, {"y": y, "x1": x}, POINTS)] + [Copy(x, x) for _ in range(6)]
+    recording = recorder(explain=True)
+    for call in cycle * 300:
+        recording.allow_flush(call)
+        recording.record([call], [1.0] * len(call.scalars))
+    assert recording.kernel_runs > 1500 and capsys.readouterr().err.count("a plan") == 1
+    assert (recording.read(y.store) == 301).all()
+
+
 def test_only_real_literals_become_single():
     body = "x1 = 1.5*e2e3 + .5 - 2. + 1e-3 + 3.0E+2*u[2] + 7 + 0x1e2 + 1.0f;"
     single = "x1 = 1.5f*e2e3 + .5f - 2.f + 1e-3f + 3.0E+2f*u[2] + 7 + 0x1e2 + 1.0f;"

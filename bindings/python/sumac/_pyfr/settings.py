@@ -20,6 +20,11 @@ def options_from(cfg: Any, backend: str, dtype: type, local_rank: int) -> Option
     interfaces = given.get("interfaces", "elements")
     if interfaces not in ("elements", "apart"):
         raise ValueError(f"interfaces is {interfaces}, but must be elements or apart")
+    budget = given.get("tuning-budget", "0")
+    try:
+        seconds = float(budget)
+    except ValueError:
+        raise ValueError(f"tuning-budget is {budget}, but must be a number of seconds") from None
     # PyFR's getters store their default, which would then show in every solution file.
     return Options(
         device=given.get("device") or _device(cfg, backend, local_rank),
@@ -27,7 +32,7 @@ def options_from(cfg: Any, backend: str, dtype: type, local_rank: int) -> Option
         fuse="fuse" not in given or cfg.getbool(_SECTION, "fuse"),
         hosts_interfaces=interfaces == "elements",
         explain="explain" in given and cfg.getbool(_SECTION, "explain"),
-        tuning_budget=float(given.get("tuning-budget", 0)),
+        tuning_budget=seconds,
     )
 
 
