@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <mutex>
 #include <numeric>
 
 namespace sumac::detail {
@@ -123,6 +124,30 @@ std::vector<bool> check_scatters(const ir::program& p, const std::vector<index_l
     return is_needless;
 }
 
+/// The stages of a time step are often several chains with the same maps, and then share them.
+std::shared_ptr<void> shared_upload(const Backend& backend, const index_list& table) {
+    using likeness = std::tuple<const Backend*, std::size_t, std::size_t>;
+    static auto* const mutex = new std::mutex;
+    static auto* const living = new std::map<likeness, std::weak_ptr<void>>;
+    const std::string_view bytes(reinterpret_cast<const char*>(table.data()),
+                                 std::span(table).size_bytes());
+    const likeness key{&backend, bytes.size(), std::hash<std::string_view>()(bytes)};
+    std::unique_lock lock(*mutex);
+    std::erase_if(*living, [](const auto& one) { return one.second.expired(); });
+    auto memory = (*living)[key].lock();
+    lock.unlock();
+    if (memory) {
+        index_list there(table.size());
+        backend.copy({there.data(), memory.get(), bytes.size()});
+        backend.synchronize();
+        if (there == table) return memory;
+    }
+    memory = upload_indices(backend, table);
+    lock.lock();
+    if (!table.empty()) (*living)[key] = memory;
+    return memory;
+}
+
 }  // namespace
 
 checked_maps::checked_maps(const ir::program& p, const std::vector<map_indices>& given,
@@ -155,7 +180,7 @@ owned_memory upload_indices(const Backend& backend, const index_list& table) {
 }
 
 ir::word map_tables::upload(const Backend& backend, const index_list& table) {
-    memory_.push_back(upload_indices(backend, table));
+    memory_.push_back(shared_upload(backend, table));
     bytes_ += table.size() * sizeof(std::uint32_t);
     return reinterpret_cast<ir::word>(memory_.back().get());
 }

@@ -31,7 +31,7 @@ public:
 private:
     ir::word upload(const Backend& backend, const index_list& table);
 
-    std::vector<owned_memory> memory_;
+    std::vector<std::shared_ptr<void>> memory_;
     std::vector<bool> is_needless_;
     std::size_t bytes_ = 0;
 };

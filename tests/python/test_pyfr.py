@@ -118,24 +118,40 @@ def test_the_interior_runs_while_messages_are_under_way(solve):
     assert re.search(r"\(start MPI\)[^(]* (\d+)\[(\d+):\d+\].*\(finish MPI\).* \1\[0:\2\]", log)
 
 
-@pytest.mark.parametrize(
-    "section, option, message",
-    [
-        ("sumac", {"explian": True}, "has no option explian, only device, explain,"),
-        ("sumac", {"interfaces": "here"}, "interfaces is here, but must be elements or apart"),
-        ("sumac", {"tuning-budget": "long"}, "tuning-budget is long, but must be"),
-        ("opencl", {"device-id": "absent"}, "no opencl device by the device-id absent"),
-    ],
-)
-def test_a_wrong_option_is_named(section, option, message):
+def opencl_options(section, values):
     from pyfr.inifile import Inifile
 
+    from sumac._pyfr.backend import find_device
     from sumac._pyfr.settings import options_from
 
     cfg = Inifile()
-    cfg.set(f"backend-{section}", *option.popitem())
+    for key, value in values.items():
+        cfg.set(f"backend-{section}", key, value)
+    with mock.patch.dict(os.environ, PYFR_OPENCL_LIBRARY_PATH="libOpenCL.so.1"):
+        return options_from(cfg, "opencl", float, 0, find_device)
+
+
+@pytest.mark.parametrize(
+    "values, message",
+    [
+        ({"explian": True}, "has no option explian, only device, explain,"),
+        ({"interfaces": "here"}, "interfaces is here, but must be elements or apart"),
+        ({"tuning-budget": "long"}, "tuning-budget is long, but must be"),
+    ],
+)
+def test_a_wrong_option_is_named(values, message):
     with pytest.raises(ValueError, match=message):
-        options_from(cfg, "opencl", float, 0)
+        opencl_options("sumac", values)
+
+
+def test_an_opencl_device_is_chosen_as_in_stock_pyfr():
+    if "opencl:0" not in sumac.devices():
+        pytest.skip("there is no opencl device")
+    name = sumac.devices()["opencl:0"].name
+    assert opencl_options("opencl", {"device-id": name}).device == "opencl:0"
+    for values in {"device-id": "absent"}, {"platform-id": 99}, {"device-type": "accelerator"}:
+        with pytest.raises(ValueError, match=r"the device that \[backend-opencl\] names"):
+            opencl_options("opencl", values)
 
 
 def test_a_command_that_solves_nothing_has_no_closing_line(tmp_path):

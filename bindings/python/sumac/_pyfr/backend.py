@@ -1,5 +1,6 @@
 """PyFR 3.1's back-end classes. No other module of the package depends on PyFR's release."""
 
+import importlib
 from collections import defaultdict
 from functools import cache, cached_property
 from types import SimpleNamespace
@@ -12,6 +13,7 @@ from pyfr.backends.base.makoutil import mfilttag
 from pyfr.mpiutil import get_local_rank
 from pyfr.template import DottedTemplateLookup
 
+import sumac
 from sumac._pyfr import formulas
 from sumac._pyfr.calls import Call, Communicate, Copy, ElementKernel, Multiply, Norm, Pack
 from sumac._pyfr.function import Function, Parameter, in_single_precision
@@ -341,6 +343,32 @@ def _require_alike(*matrices: Any) -> None:
         raise ValueError("the matrices of a kernel differ in their shape or type")
 
 
+def find_device(backend: str, platform: str, kind: str, wanted: str) -> str | None:
+    """Asks PyFR's own driver, which knows platforms and UUIDs."""
+    module = importlib.import_module(f"pyfr.backends.{backend}.driver")
+    if backend != "opencl":
+        driver = getattr(module, backend.upper())()
+        uuids = [str(driver.device_uuid(i)) for i in range(driver.device_count())]
+        return f"{backend}:{uuids.index(wanted)}" if wanted in uuids else None
+    earlier: list[str] = []
+    for number, one in enumerate(module.OpenCL().get_platforms()):
+        if platform not in (str(number), one.name.lower()):
+            earlier += [device.name for device in one.get_devices()]
+            continue
+        for place, device in enumerate(one.get_devices(kind)):
+            if wanted in (str(place), device.name.lower(), str(device.uuid)):
+                # Sumac leaves out devices that it cannot use, so only namesakes are counted.
+                namesakes = [
+                    name
+                    for name, properties in sumac.devices().items()
+                    if name.startswith("opencl:") and properties.name == device.name
+                ]
+                return next(iter(namesakes[earlier.count(device.name) :]), None)
+            earlier.append(device.name)
+        break
+    return None
+
+
 class SumacBackend(base.BaseBackend):
     """Runs on the device that PyFR's back end `replaced` would take, or else on the best."""
 
@@ -355,7 +383,9 @@ class SumacBackend(base.BaseBackend):
     def __init__(self, cfg: Any, replaced: str = "sumac") -> None:
         super().__init__(cfg)
         self.replaced = replaced
-        self.recorder = Recorder(options_from(cfg, replaced, self.fpdtype, get_local_rank()))
+        self.recorder = Recorder(
+            options_from(cfg, replaced, self.fpdtype, get_local_rank(), find_device)
+        )
         self._follows_kernels = False
         self.cuts: dict[int, set[int]] = defaultdict(set)
         self.pointwise = PointwiseKernels(self)

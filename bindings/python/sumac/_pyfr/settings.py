@@ -1,6 +1,7 @@
 """What the `.ini` file says to the back end."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -10,8 +11,13 @@ from sumac._pyfr.planner import Options
 _SECTION = "backend-sumac"
 _KEYS = {"device", "explain", "fuse", "interfaces", "tuning-budget"}
 
+Finder: TypeAlias = Callable[[str, str, str, str], str | None]
+"""From a back end's name, `platform-id`, `device-type` and `device-id` to a device of Sumac."""
 
-def options_from(cfg: Any, backend: str, dtype: type, local_rank: int) -> Options:
+
+def options_from(
+    cfg: Any, backend: str, dtype: type, local_rank: int, find_device: Finder
+) -> Options:
     given = cfg.items(_SECTION) if _SECTION in cfg.sections() else {}
     if unknown := sorted(set(given) - _KEYS):
         raise ValueError(
@@ -27,7 +33,7 @@ def options_from(cfg: Any, backend: str, dtype: type, local_rank: int) -> Option
         raise ValueError(f"tuning-budget is {budget}, but must be a number of seconds") from None
     # PyFR's getters store their default, which would then show in every solution file.
     return Options(
-        device=given.get("device") or _device(cfg, backend, local_rank),
+        device=given.get("device") or _device(cfg, backend, local_rank, find_device),
         dtype=np.dtype(dtype),
         fuse="fuse" not in given or cfg.getbool(_SECTION, "fuse"),
         hosts_interfaces=interfaces == "elements",
@@ -36,7 +42,7 @@ def options_from(cfg: Any, backend: str, dtype: type, local_rank: int) -> Option
     )
 
 
-def _device(cfg: Any, backend: str, local_rank: int) -> str:
+def _device(cfg: Any, backend: str, local_rank: int, find_device: Finder) -> str:
     """The one that stock PyFR's back end of this name would take."""
     if backend == "openmp":
         return "omp"
@@ -46,17 +52,16 @@ def _device(cfg: Any, backend: str, local_rank: int) -> str:
             return backend
     section = f"backend-{backend}"
     given = cfg.items(section) if section in cfg.sections() else {}
-    remedy = f"name one of `sumac devices` as device under [{_SECTION}]"
-    for key, usual in ("platform-id", "0"), ("device-type", "all"):
-        if given.get(key, usual).lower() != usual:
-            raise ValueError(f"Sumac does not choose a device by {key}; {remedy}")
-    wanted = given.get("device-id", "local-rank").lower()
-    if wanted.isdecimal() or wanted == "local-rank":
-        return f"{backend}:{wanted if wanted.isdecimal() else local_rank}"
-    own = {name: one for name, one in sumac.devices().items() if name.startswith(f"{backend}:")}
-    if own and wanted == "round-robin":
-        return list(own)[local_rank % len(own)]
-    for name, properties in own.items():
-        if properties.name.lower() == wanted:
-            return name
-    raise ValueError(f"Sumac finds no {backend} device by the device-id {wanted}; {remedy}")
+    wanted = given.get("device-id", "local-rank").lower().replace("local-rank", str(local_rank))
+    platform, kind = given.get("platform-id", "0").lower(), given.get("device-type", "all").lower()
+    if wanted.isdecimal() and (platform, kind) == ("0", "all"):
+        return f"{backend}:{wanted}"
+    if wanted == "round-robin":
+        count = sum(name.startswith(f"{backend}:") for name in sumac.devices())
+        return f"{backend}:{local_rank % max(count, 1)}"
+    if found := find_device(backend, platform, kind, wanted):
+        return found
+    raise ValueError(
+        f"Sumac cannot use the device that [{section}] names, or there is none; name one of "
+        f"`sumac devices` as device under [{_SECTION}]"
+    )
