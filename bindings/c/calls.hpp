@@ -50,6 +50,7 @@ sumac_status create(Handle** handle, const Make& make) noexcept {
     return guarded([&] {
         const detail::standard_floats standard;
         *required(handle, "the place for the new handle") = nullptr;
+        // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): `guarded` catches it
         *handle = new Handle(make());
     });
 }

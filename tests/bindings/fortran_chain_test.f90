@@ -11,12 +11,7 @@ program fortran_chain_test
     integer :: stat, i
 
     call get_command_argument(1, device)
-    call sumac_create(exec, device, stat=stat, errmsg=message)
-    if (stat /= sumac_success) then
-        print '(2a, /, a)', trim(device), ': Skipped', trim(message)
-        if (device == 'omp') error stop 1
-        stop 77
-    end if
+    call start_on_device()
     call every_product_takes_fortrans_order()
     call maps_and_ranges_count_from_1()
     call gathered_indices_count_from_1_in_strided_arrays()
@@ -25,19 +20,7 @@ program fortran_chain_test
 
 contains
 
-    subroutine expect(holds, what)
-        logical, intent(in) :: holds
-        character(*), intent(in) :: what
-
-        if (.not. holds) error stop 'wrong: '//what
-    end subroutine
-
-    subroutine expect_refusal(words)
-        character(*), intent(in) :: words
-
-        call expect(stat == sumac_error_invalid_argument .and. index(message, words) > 0, &
-                    'no "'//words//'" in: '//trim(message))
-    end subroutine
+    include 'expectations.inc'
 
     !> A GPU reports it later than the launch.
     subroutine expect_fault(words)

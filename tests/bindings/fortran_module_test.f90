@@ -16,12 +16,7 @@ program fortran_module_test
 
     call get_command_argument(1, device)
     if (command_argument_count() > 1) call sumac_create(exec, device)
-    call sumac_create(exec, device, stat=stat, errmsg=message)
-    if (stat /= sumac_success) then
-        print '(2a, /, a)', trim(device), ': Skipped', trim(message)
-        if (device == 'omp') error stop 1
-        stop 77
-    end if
+    call start_on_device()
     call expect(index(sumac_description(exec), trim(device)) == 1, 'the description')
 
     b = reshape([(mod(7*i, 23), i=1, n*k)], [n, k])
@@ -37,19 +32,7 @@ program fortran_module_test
 
 contains
 
-    subroutine expect(holds, what)
-        logical, intent(in) :: holds
-        character(*), intent(in) :: what
-
-        if (.not. holds) error stop 'wrong: '//what
-    end subroutine
-
-    subroutine expect_refusal(words)
-        character(*), intent(in) :: words
-
-        call expect(stat == sumac_error_invalid_argument .and. index(message, words) > 0, &
-                    'no "'//words//'" in: '//trim(message))
-    end subroutine
+    include 'expectations.inc'
 
     subroutine sections_are_used_in_place()
         real(real64) :: wide_b(n + 5, 2*k), wide_c(0:n + 1, m)
