@@ -253,7 +253,7 @@ TEST_P(BoundChainTest, SumsRepeatBitForBitOnAnyNumberOfThreads) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Some, BoundChainTest,
-                         testing::Values("reference", "omp_avx2", "opencl", "cuda_plain"),
+                         testing::Values("reference", usual_cpu, "opencl", "cuda_plain"),
                          variant_name);
 
 }  // namespace

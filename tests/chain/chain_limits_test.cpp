@@ -70,7 +70,7 @@ TEST_P(LargeChainTest, OneStepMayHave150ArraysAndAScalar) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Some, LargeChainTest,
-                         testing::Values("reference", "omp_avx2", "opencl", "cuda_plain"),
+                         testing::Values("reference", usual_cpu, "opencl", "cuda_plain"),
                          variant_name);
 
 }  // namespace

@@ -57,7 +57,7 @@ TEST_P(TunedChainTest, StoresAWinnerThatTheNextPlanUses) {
     EXPECT_EQ(checked_plan({}), planned);
 }
 
-INSTANTIATE_TEST_SUITE_P(Some, TunedChainTest, testing::Values("omp_avx2", "opencl", "cuda_plain"),
+INSTANTIATE_TEST_SUITE_P(Some, TunedChainTest, testing::Values(usual_cpu, "opencl", "cuda_plain"),
                          variant_name);
 
 }  // namespace

@@ -96,7 +96,7 @@ TEST_P(ScheduledChainTest, UnorderedAddsAreAtomicOnlyOnCuda) {
     check_unordered_adds(exec, GetParam() == "cuda_plain");
 }
 
-INSTANTIATE_TEST_SUITE_P(Some, ScheduledChainTest, testing::Values("omp_avx2", "cuda_plain"),
+INSTANTIATE_TEST_SUITE_P(Some, ScheduledChainTest, testing::Values(usual_cpu, "cuda_plain"),
                          variant_name);
 
 TEST(EmulationTest, LinesTakeInFaceTermsAndTheirOwnInput) { check_lines(make_emulated_gpu(h100)); }

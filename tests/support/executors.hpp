@@ -11,6 +11,13 @@
 
 namespace sumac::test {
 
+/// For tests that one variant of the CPU is enough for.
+#ifdef __x86_64__
+inline constexpr const char* usual_cpu = "omp_avx2";
+#else
+inline constexpr const char* usual_cpu = "omp_portable";
+#endif
+
 /// Such as "omp_avx2" or "cuda_async". Throws std::invalid_argument if this machine has none.
 std::shared_ptr<const Executor> make_variant(const std::string& name, int threads = 3);
 
