@@ -17,6 +17,7 @@ theme:
   palette:
     - {media: "(prefers-color-scheme: light)", scheme: default, primary: red}
     - {media: "(prefers-color-scheme: dark)", scheme: slate, primary: red}
+extra_css: [site.css]
 markdown_extensions:
   - pymdownx.superfences
   - toc: {permalink: true}
