@@ -10,6 +10,7 @@ import pytest
 import sumac
 
 ROOT = Path(__file__).parents[2]
+COMPILED = ".c", ".cpp", ".cu", ".f90"
 
 
 def blocks(language):
@@ -40,7 +41,8 @@ def unindented(text):
 
 @pytest.mark.parametrize("code", blocks("(?:c|cpp|fortran)"))
 def test_a_compiled_block_is_made_of_excerpts_of_one_example(code):
-    examples = [unindented(file.read_text()) for file in ROOT.glob("examples/**/*.[cf]*")]
+    files = [one for one in ROOT.glob("examples/**/*") if one.suffix in COMPILED]
+    examples = [unindented(file.read_text()) for file in files]
     excerpts = unindented(code).split("\n\n")
     assert any(all(excerpt in example for excerpt in excerpts) for example in examples)
 
