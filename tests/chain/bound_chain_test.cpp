@@ -202,6 +202,14 @@ TEST_P(BoundChainTest, ALaunchDoesNothingButLaunch) {
     EXPECT_EQ(y.to_vector(), scaled_by(2));
 }
 
+TEST_P(BoundChainTest, AMapOutlivesAnotherChainThatHadAnEqualOne) {
+    std::optional first = bind_faces();
+    const auto second = bind_faces();
+    first.reset();
+    second.launch({2});
+    EXPECT_EQ(y.to_vector(), scaled_by(2));
+}
+
 TEST_P(BoundChainTest, ALaunchTakesTheUsersOpenclQueue) {
     if (GetParam() != "opencl") GTEST_SKIP() << "it is about OpenCL's queues";
     const auto bound = bind_faces();
