@@ -88,11 +88,12 @@ private:
         return reinterpret_cast<ir::word>(memory_.back().get());
     }
 
-    /// With room for one entry more.
+    /// With room for the entries that a kernel reads beyond it.
     template <typename Entry>
     ir::word table(std::size_t points, std::size_t run, const Entry& entry) {
         const auto at = ir::blocked(points, 1, 1, run);
-        std::vector<std::uint32_t> values(at.extent_of(elements_) + 1, entry(elements_ * points));
+        std::vector<std::uint32_t> values(at.extent_of(elements_) + ir::sources_ahead,
+                                          entry(elements_ * points));
         for (std::size_t i = 0; i < elements_ * points; ++i)
             values[at.start_of(i / points) + i % points * at.point] = entry(i);
         const auto address = filled(values.size() * 4, 0);

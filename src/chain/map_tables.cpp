@@ -76,7 +76,7 @@ std::pair<index_list, index_list> transposed_map(const index_list& targets,
     index_list starts(count + 1);
     each_source([&](auto target, auto /*source*/) { ++starts[target + 1]; });
     std::partial_sum(starts.begin(), starts.end(), starts.begin());
-    index_list sources(starts.back());
+    index_list sources(starts.back() + ir::sources_ahead);
     auto next = starts;
     each_source([&](auto target, auto source) { sources[next[target]++] = source; });
     return {std::move(starts), std::move(sources)};

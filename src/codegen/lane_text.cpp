@@ -201,7 +201,8 @@ std::string lane_text::loop_start(value v) {
     for (; f_.code[end].what != op::end_loop; ++end) {
         const auto& one = f_.code[end];
         const bool is_local = one.what == op::load || one.what == op::store;
-        const bool is_remote = one.what == op::read && one.operands[1] != ir::none;
+        const bool is_remote =
+            one.what == op::prefetch || (one.what == op::read && one.operands[1] != ir::none);
         if (!is_pure(one.what) && !is_local && !is_remote && one.what != op::begin_guard &&
             one.what != op::end_guard)
             return function_text::loop_start(v);
@@ -270,6 +271,7 @@ std::string lane_text::effect(value v) {
     const auto& one = f_.code[v];
     const auto at = [&](int i) { return as_vector(one.operands[i]); };
     if (one.what == op::write) return write(v);
+    if (one.what == op::prefetch) return fmt::format("__builtin_prefetch({});", place_of(one));
     if (one.what == op::accumulate) {
         return fmt::format("sums[{0}] = combined({1}, sums[{0}], {2}, live.mask);", one.immediate,
                            static_cast<int>(kernel_.accumulators[one.immediate].how), at(0));

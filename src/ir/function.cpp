@@ -90,12 +90,13 @@ std::string_view name_of(type t) {
 }
 
 std::string_view name_of(op what) {
-    constexpr std::array names{
-        "constant",    "input",  "add",         "subtract",   "multiply",   "divide",
-        "remainder",   "negate", "and",         "or",         "xor",        "shift_left",
-        "shift_right", "equal",  "less",        "less_equal", "select",     "convert",
-        "call",        "lookup", "load",        "read",       "store",      "write",
-        "accumulate",  "fault",  "begin_guard", "end_guard",  "begin_loop", "end_loop"};
+    constexpr std::array names{"constant",   "input",      "add",         "subtract",  "multiply",
+                               "divide",     "remainder",  "negate",      "and",       "or",
+                               "xor",        "shift_left", "shift_right", "equal",     "less",
+                               "less_equal", "select",     "convert",     "call",      "lookup",
+                               "load",       "read",       "store",       "write",     "prefetch",
+                               "accumulate", "fault",      "begin_guard", "end_guard", "begin_loop",
+                               "end_loop"};
     return names.at(static_cast<std::size_t>(what));
 }
 

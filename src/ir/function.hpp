@@ -59,6 +59,7 @@ enum class op : std::uint8_t {
     read,        ///< offset in buffer `immediate` of a kernel, and another element than its own
     store,       ///< index, value, mask
     write,       ///< offset, value, mask, and another element than its own
+    prefetch,    ///< of what a write with these operands would reach, on a CPU
     accumulate,  ///< value, into accumulator `immediate` of a kernel
     fault,  ///< mask, integer: where the mask holds, reports `faults[immediate]` with the integer
     /// Skips to the matching end if no lane's mask holds. Skipped values are then 0.

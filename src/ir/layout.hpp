@@ -58,6 +58,9 @@ inline addressing ghost_addressing(const program& p, const step& one) {
     return {1, points * planes, planes, std::size_t(input.variables), 1};
 }
 
+/// How many entries further on a scatter-add prefetches. Its list of sources has so many to spare.
+inline constexpr std::size_t sources_ahead = 192;
+
 /// The places of addresses and sizes in the list of words that a launch is given.
 struct slot_list {
     explicit slot_list(const program& p)

@@ -8,6 +8,8 @@ namespace {
 
 /// How many values of 8 bytes shared memory serves at once.
 constexpr std::size_t banks = 16;
+/// Of a CPU's first cache.
+constexpr int cache_sets = 64;
 
 struct value_access {
     bool by_tile = false;
@@ -49,21 +51,27 @@ std::size_t lay_out(flow_value& value, const ir::field& shape, const value_acces
                     const device_profile& device, const ir::schedule_settings& settings) {
     const std::size_t elements = settings.elements;
     const std::size_t variables = shape.variables;
+    const auto padded_points = [&]() -> std::size_t {
+        return shape.points + (value.padded_every > 0 ? shape.points / value.padded_every : 0);
+    };
     if (!device.has_threads || settings.across != 0) {
         auto row = variables * elements;
         if (device.has_threads && access.by_tile) row = staggered(row);
         // Neighbouring points share a request where a tile has few elements.
         if (device.has_threads && !access.by_tile && elements < banks)
             row = (variables | 1) * elements;
-        value.scratch = {1, 1, row, row * shape.points, elements};
-        return row * shape.rows();
+        // On a CPU, the points of a line across planes would all fall in one set of the cache.
+        if (!device.has_threads && !access.by_tile && shape.points % cache_sets == 0 &&
+            shape.points >= 4 * cache_sets)
+            value.padded_every = cache_sets;
+        value.scratch = {1, 1, row, row * padded_points(), elements};
+        return row * padded_points() * shape.components;
     }
     // Threads take neighbouring lines, which would all start in the same few banks.
     if (!access.by_tile && access.line % 4 == 0 && access.line > 0 &&
         shape.points % access.line == 0)
         value.padded_every = access.line;
-    const std::size_t points =
-        shape.points + (value.padded_every > 0 ? shape.points / value.padded_every : 0);
+    const auto points = padded_points();
     const auto column = access.by_tile ? staggered(shape.rows()) : points * shape.components;
     value.scratch = {1, column * variables, 1, points, column};
     return column * variables * elements;

@@ -18,6 +18,14 @@ ir::program choose_layouts(ir::program p) {
                      : strided_share[one.set] > 0 ? array_layout::strided
                                                   : array_layout::preferred;
     }
+    // A scatter-add reads no vectors, and in this layout its indices are the places of its values.
+    for (const auto& step : p.steps) {
+        if (step.what != ir::step::kind::scatter_add) continue;
+        auto& input = p.fields[step.reads.front()];
+        if (input.what == ir::field::kind::temporary && input.layout == array_layout::preferred &&
+            input.planes() == 1)
+            input.layout = array_layout::element_major;
+    }
     return p;
 }
 

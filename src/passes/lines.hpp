@@ -7,6 +7,16 @@
 
 namespace sumac::detail::passes {
 
+/// A matrix that is its own mirror image, as a derivative on symmetric points is, takes half the
+/// multiplications. Each pair of columns becomes their sum and then their difference, and so does
+/// each pair of rows i and `rows - 1 - i` afterwards.
+struct mirror_form {
+    /// For each column its image, which may be itself.
+    std::vector<int> images;
+    /// Row by row, between those two stages.
+    std::vector<double> values;
+};
+
 /// One small dense matrix, and the places where a large one repeats it: on a tensor-product
 /// element, the lines of one direction.
 struct line_class {
@@ -17,6 +27,7 @@ struct line_class {
     std::vector<std::vector<int>> row_places, col_places;
     /// For each column, the input that it reads: 0, or one that `with_columns_of` has added.
     std::vector<int> col_inputs = std::vector<int>(cols);
+    std::optional<mirror_form> mirror;
 
     int lines() const { return static_cast<int>(row_places.front().size()); }
 };
@@ -25,6 +36,10 @@ struct line_class {
 /// there is such a form. Entries count as equal within `tolerance` of their row's largest.
 std::optional<std::vector<line_class>> lines_of(const csr_matrix& a, int first, int last,
                                                 double tolerance);
+
+/// Nothing unless it saves operations, and moves no entry by more than `tolerance` of its row's
+/// largest.
+std::optional<mirror_form> mirror_of(const line_class& lines, double tolerance);
 
 /// Lists of classes, each list with all rows, whose results add up.
 using line_lists = std::vector<std::vector<line_class>>;

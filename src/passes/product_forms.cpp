@@ -139,6 +139,13 @@ std::vector<term_forms> forms_of(const ir::program& p, const ir::step& product,
         host.cycles[1] = output.variables *
                          cycles_of(work.accesses, work.multiplications, device.fma_rate, device);
     }
+    // A quarter, since each of a tensor product's three factors may move so far.
+    for (auto& term : terms) {
+        for (auto& classes : term.lines) {
+            for (auto& one : classes)
+                one.mirror = tolerance > 0 ? mirror_of(one, tolerance / 4) : std::nullopt;
+        }
+    }
     return terms;
 }
 

@@ -56,6 +56,11 @@ private:
         ir::value ld = ir::none;
     };
 
+    struct remote_point {
+        ir::value element;
+        planes offsets;
+    };
+
     // task_writer.cpp
     ir::value integer(std::int64_t n, ir::type t = ir::type::i32) { return code_.integer(t, n); }
     ir::value plus(ir::value a, ir::value b) { return code_.binary(ir::op::add, a, b); }
@@ -101,11 +106,14 @@ private:
     // write_lines.cpp
     /// The variables of the node's inlined step, at one of these rows.
     planes inlined_row(const flow_node& node, const std::vector<int>& rows, ir::value line);
+    /// For each row of a line, given each column. An empty sum is `none`.
+    std::vector<planes> line_sums(const line_class& lines, int variables,
+                                  const std::function<planes(int)>& column);
 
     // write_steps.cpp
-    /// The element and the point that an index of a map names.
-    std::pair<ir::value, ir::value> target_of(ir::value index, const ir::index_map& map,
-                                              int points);
+    /// What an index of the step's map names, on a side with so many points.
+    remote_point target_of(ir::value index, const ir::step& step, int points,
+                           const location& where);
     ir::value map_index(const ir::step& step);
     /// What an index names in a step's input, of `points` points, or among its ghosts. Nothing is
     /// read unless `mask` holds. The values go to `copy` too, if that is not null.
@@ -116,6 +124,7 @@ private:
     void pointwise(const flow_node& node, const ir::step& step);
     void gather(const flow_node& node, const ir::step& step);
     void scatter(const flow_node& node, const ir::step& step);
+    void prefetch_mapped(const ir::step& step, ir::value index);
     planes scatter_add(const ir::step& step);
     planes reduce_points(const flow_node& node, const ir::step& step);
     void reduce_elements(const flow_node& node, const ir::step& step);

@@ -23,6 +23,43 @@ task_writer::planes task_writer::inlined_row(const flow_node& node, const std::v
     return {first, first + shape.variables};
 }
 
+std::vector<task_writer::planes> task_writer::line_sums(const line_class& lines, int variables,
+                                                        const std::function<planes(int)>& column) {
+    const auto& values = lines.mirror ? lines.mirror->values : lines.values;
+    std::vector<planes> sums(lines.rows, planes(variables, ir::none));
+    const auto add_column = [&](int j, const planes& x) {
+        for (int i = 0; i < lines.rows; ++i) {
+            const double entry = values[std::size_t(i) * lines.cols + j];
+            for (int v = 0; entry != 0 && v < variables; ++v)
+                sums[i][v] = add_term(sums[i][v], code_.real(p_.real_type(), entry), x[v]);
+        }
+    };
+    const auto to_sum_and_difference = [&](planes& a, planes& b) {
+        const auto or_zero = [&](value x) {
+            return x == ir::none ? integer(0, p_.real_type()) : x;
+        };
+        for (int v = 0; v < variables; ++v) {
+            const auto x = or_zero(a[v]), y = or_zero(b[v]);
+            a[v] = plus(x, y);
+            b[v] = code_.binary(op::subtract, x, y);
+        }
+    };
+    for (int j = 0; j < lines.cols; ++j) {
+        const int image = lines.mirror ? lines.mirror->images[j] : j;
+        if (image < j) continue;
+        auto x = column(j);
+        if (image > j) {
+            auto other = column(image);
+            to_sum_and_difference(x, other);
+            add_column(image, other);
+        }
+        add_column(j, x);
+    }
+    for (int i = 0; lines.mirror && i < lines.rows / 2; ++i)
+        to_sum_and_difference(sums[i], sums[lines.rows - 1 - i]);
+    return sums;
+}
+
 void task_writer::add_lines(const flow_node& node, const line_class& lines, bool together) {
     const auto real = p_.real_type();
     const auto& result = frame_.flow.values[node.results.front()];
@@ -43,22 +80,15 @@ void task_writer::add_lines(const flow_node& node, const line_class& lines, bool
     const int variables = together ? output.shape->variables : 1;
     const int at_once = node.inlined ? variables : 1;
     for (int first = 0; first < variables; first += at_once) {
-        std::vector<planes> sums(lines.rows, planes(at_once, ir::none));
-        for (int j = 0; j < lines.cols; ++j) {
+        auto sums = line_sums(lines, at_once, [&](int j) {
+            if (node.inlined && lines.col_inputs[j] == 0)
+                return inlined_row(node, lines.col_places[j], line);
+            const auto input = source_of(node.uses[lines.col_inputs[j]].value);
             planes x(at_once);
-            if (node.inlined && lines.col_inputs[j] == 0) {
-                x = inlined_row(node, lines.col_places[j], line);
-            } else {
-                const auto input = source_of(node.uses[lines.col_inputs[j]].value);
-                for (int v = 0; v < at_once; ++v)
-                    x[v] = read(input, offset(input, lines.col_places[j], first + v));
-            }
-            for (int i = 0; i < lines.rows; ++i) {
-                const double entry = lines.values[std::size_t(i) * lines.cols + j];
-                for (int v = 0; entry != 0 && v < at_once; ++v)
-                    sums[i][v] = add_term(sums[i][v], code_.real(real, entry), x[v]);
-            }
-        }
+            for (int v = 0; v < at_once; ++v)
+                x[v] = read(input, offset(input, lines.col_places[j], first + v));
+            return x;
+        });
         for (int i = 0; i < lines.rows; ++i) {
             for (int v = 0; v < at_once; ++v) {
                 const auto place = offset(output, lines.row_places[i], first + v);

@@ -40,30 +40,34 @@ value task_writer::map_index(const ir::step& step) {
     return read({buffer, at, nullptr}, times(item_, map.from.points == 1 ? 0 : at.point));
 }
 
-std::pair<value, value> task_writer::target_of(value index, const ir::index_map& map, int points) {
-    if (map.options.whole_elements) return {index, item_};
-    return {digit(index, points, 0), code_.convert(type::i32, digit(index, 1, points))};
+task_writer::remote_point task_writer::target_of(value index, const ir::step& step, int points,
+                                                 const location& where) {
+    remote_point target{index};
+    auto point = item_;
+    if (points > 1 && !where.at.counts_rows && where.at.run == 1 &&
+        std::cmp_equal(where.at.block, points)) {
+        // The values lie in the order of the indices, so nothing need be divided.
+        return {integer(0, type::u32), {code_.convert(type::i64, index)}};
+    }
+    if (!p_.maps[step.map].options.whole_elements) {
+        target.element = digit(index, points, 0);
+        point = code_.convert(type::i32, digit(index, 1, points));
+    }
+    const int variables = where.shape->variables;
+    for (int i = 0; i < where.shape->planes(); ++i)
+        target.offsets.push_back(
+            offset_from(where, point_offset(where, point), i / variables, i % variables));
+    return target;
 }
 
 task_writer::planes task_writer::mapped_planes(const ir::step& step, value index, int points,
                                                value mask, const location* copy) {
     const auto read_from = [&](const location& from, value place, int points_each, value wanted) {
         const auto start = code_.mark();
-        const auto safe = code_.select(wanted, place, integer(0, type::u32));
-        const auto& map = p_.maps[step.map];
-        auto [element, point] = target_of(safe, map, points_each);
-        // Where the values lie in the order of the indices, nothing need be divided.
-        if (points_each > 1 && !from.at.counts_rows && from.at.run == 1 && from.at.point == 1 &&
-            std::cmp_equal(from.at.block, points_each)) {
-            element = integer(0, type::u32);
-            point = code_.convert(type::i64, safe);
-        }
-        planes values(from.shape->planes());
-        const int variables = from.shape->variables;
-        for (int i = 0; i < from.shape->planes(); ++i)
-            values[i] = read(
-                from, offset_from(from, point_offset(from, point), i / variables, i % variables),
-                element);
+        const auto [element, offsets] =
+            target_of(code_.select(wanted, place, integer(0, type::u32)), step, points_each, from);
+        planes values;
+        for (const auto offset : offsets) values.push_back(read(from, offset, element));
         if (copy != nullptr) write_planes(*copy, values, wanted);
         // The set that it reads may be empty.
         code_.guard(start, wanted);
@@ -116,13 +120,21 @@ void task_writer::scatter(const flow_node& node, const ir::step& step) {
     const auto mask = map.options.partial
                           ? code_.opposite(code_.binary(op::equal, index, integer(-1, type::u32)))
                           : ir::none;
-    const auto [element, point] = target_of(index, map, map.to.points);
+    const auto [element, offsets] = target_of(index, step, map.to.points, output);
     const auto values = all_planes(node.uses.front().value);
-    const int variables = output.shape->variables;
-    for (int i = 0; i < output.shape->planes(); ++i)
-        write(output,
-              offset_from(output, point_offset(output, point), i / variables, i % variables),
-              values[i], mask, element);
+    for (std::size_t i = 0; i < values.size(); ++i)
+        write(output, offsets[i], values[i], mask, element);
+}
+
+// A ghost's index gives some other address, which does no harm.
+void task_writer::prefetch_mapped(const ir::step& step, value index) {
+    const auto input = in_memory(step.reads.front());
+    const auto [element, offsets] = target_of(index, step, p_.maps[step.map].from.points, input);
+    for (const auto offset : offsets)
+        code_.add({op::prefetch,
+                   input.shape->element,
+                   {offset, ir::none, ir::none, element},
+                   input.buffer});
 }
 
 // Each target sums its own sources, in their order, so the result repeats bit for bit.
@@ -141,6 +153,8 @@ task_writer::planes task_writer::scatter_add(const ir::step& step) {
     // A thread waits for memory twice in each turn, so it takes several sources at once.
     const int batch = frame_.steps.facts.device.has_threads ? std::max(1, 4 / input.planes()) : 1;
     const auto next = [&](value j, planes sums) {
+        if (frame_.kernel.settings.ahead > 0 && !frame_.steps.facts.device.has_threads)
+            prefetch_mapped(step, read(sources, integer(ir::sources_ahead), j));
         for (int k = 0; k < batch; ++k) {
             const auto place = plus(j, integer(k, type::u32));
             const auto is_there = k == 0 ? code_.truth(true) : code_.binary(op::less, place, end);

@@ -92,6 +92,29 @@ class ScheduledChainTest : public OnEveryExecutor {};
 
 TEST_P(ScheduledChainTest, LinesTakeInFaceTermsAndTheirOwnInput) { check_lines(exec); }
 
+TEST_P(ScheduledChainTest, MirroredLinesGiveTheSameProduct) {
+    for (const auto& [rows, cols, sign] : {std::tuple(7, 9, 1), {7, 9, -1}, {8, 6, -1}}) {
+        auto a = random_matrix<double>(rows, cols, 1, 1);
+        for (const auto [i, j, value] : std::vector(a.entries))
+            a.entries.push_back({a.rows - 1 - i, a.cols - 1 - j, sign * value});
+        a = tensor_product_of({{4, 4, {{0, 0, 1}, {1, 1, 1}, {2, 2, 1}, {3, 3, 1}}}, a});
+        chain<double> steps(array_layout::element_major);
+        steps.array("x", {a.cols}).array("y", {a.rows}).product("y", {{a, "x"}});
+        const auto op =
+            detail::chain_access::scheduled(exec, steps, [](std::size_t, auto settings) {
+                settings.products = 5;
+                return settings;
+            });
+        std::vector<double> values(a.cols), wanted(a.rows);
+        for (std::size_t j = 0; j < a.cols; ++j) values[j] = double(j * j % 11);
+        for (const auto& [i, j, value] : a.entries) wanted[i] += value * values[j];
+        array<double> x(exec, values), y(exec, a.rows);
+        op.apply(1, {{"x", whole_span(x)}, {"y", whole_span(y)}});
+        EXPECT_THAT(op.get_ir(), HasSubstr("subtract"));
+        EXPECT_THAT(y.to_vector(), testing::Pointwise(testing::DoubleNear(1e-12), wanted));
+    }
+}
+
 TEST_P(ScheduledChainTest, UnorderedAddsAreAtomicOnlyOnCuda) {
     check_unordered_adds(exec, GetParam() == "cuda_plain");
 }

@@ -98,6 +98,19 @@ TEST(LinesOf, AMatrixWithOneChangedEntryKeepItsValue) {
     EXPECT_THAT(checked_lines(a, 0, 64), testing::Contains("1 of 4x4"));
 }
 
+TEST(MirrorOf, ASymmetricDerivativeHasHalfTheEntriesAndAnyOtherNone) {
+    const auto form_for = [](const std::vector<double>& nodes) {
+        const auto a = to_csr(lagrange_derivative(nodes));
+        const auto classes =
+            passes::lines_of(a, 0, a.cols, 0).value_or(std::vector<passes::line_class>(1));
+        return passes::mirror_of(classes.front(), 1e-14).value_or(passes::mirror_form{});
+    };
+    const auto form = form_for({-0.9, -0.7, -0.4, 0, 0.4, 0.7, 0.9});
+    EXPECT_THAT(form.images, testing::ElementsAre(6, 5, 4, 3, 2, 1, 0));
+    EXPECT_EQ(std::ranges::count(form.values, 0.0), 25);
+    EXPECT_THAT(form_for({-0.9, -0.7, -0.4, 0, 0.4, 0.7, 0.9 + 1e-9}).images, testing::IsEmpty());
+}
+
 TEST(LinesOf, AMatrixWithNoStructureAreAFewGroupsOfRowsUnlessItIsLarge) {
     EXPECT_THAT(checked_lines(to_csr(random_matrix<double>(40, 30, 0.2, 1)), 0, 30),
                 testing::AllOf(testing::SizeIs(4), testing::Each(testing::StartsWith("1 of 10x"))));
