@@ -68,6 +68,9 @@ TEST_P(QueueTest, ReplaysWhatWasCaptured) {
         return reinterpret_cast<int (*)(decltype(arguments)...)>(driver_function(name))(
             arguments...);
     };
+    void* context = nullptr;
+    ASSERT_EQ(call("cuDevicePrimaryCtxRetain", &context, 0), 0);
+    ASSERT_EQ(call("cuCtxPushCurrent_v2", context), 0);
     for (const int length : {1, 900001}) {  // the longer needs new pinned memory
         auto one = make(pattern(length, rank)), other = make(values(length));
         void *graph = nullptr, *replay = nullptr;
@@ -90,6 +93,7 @@ TEST_P(QueueTest, ReplaysWhatWasCaptured) {
         }
         EXPECT_EQ(call("cuGraphExecDestroy", replay) + call("cuGraphDestroy", graph), 0);
     }
+    EXPECT_EQ(call("cuCtxPopCurrent_v2", &context), 0);
 }
 
 TEST_P(QueueTest, NamesTheMessageOfALaunchThatFailsAndCanStartItAgain) {
@@ -158,6 +162,9 @@ TEST_P(QueueTest, CompletesTheHostsRequestOnlyOnceTheStreamHasDelivered) {
     auto first = make({0}), second = make({0});
     MPI_Request request = MPI_REQUEST_NULL;
     MPIX_Enqueue_recv(first.get_data(), 1, MPI_INT, rank, 1, comm, queue, nullptr);
+    // One wait kernel takes 32 operations, in any order, so these put the second in the next.
+    for (int i = 1; i < 32; ++i)
+        MPIX_Enqueue_recv(first.get_data(), 0, MPI_INT, MPI_PROC_NULL, 0, comm, queue, nullptr);
     MPIX_Enqueue_recv(second.get_data(), 1, MPI_INT, rank, 2, comm, queue, &request);
     MPIX_Enqueue_start(queue);
     MPIX_Enqueue_wait(queue);
