@@ -232,18 +232,13 @@ std::exception_ptr exchange_schedule::failure() const {
 void exchange_schedule::start(std::size_t stage, const ir::word* slots) const {
     for (const auto& one : exchanges_) {
         const int source = one.step->spans_ranks ? one.step->output() : one.step->reads.front();
-        const auto pack = [&] {
-            one.exchange->start(operand_at(slots[ir::slot_list::data(source)]));
-        };
-        // Nothing writes the source before the finish, so other kernels need not wait for it.
-        if (one.start == stage) plan_.backend().fork(std::cref(pack));
+        if (one.start == stage) one.exchange->start(operand_at(slots[ir::slot_list::data(source)]));
     }
 }
 
 void exchange_schedule::finish(std::size_t stage, bool halos, const ir::word* slots) const {
     for (const auto& one : exchanges_) {
         if (one.finish != stage || one.step->spans_ranks == halos) continue;
-        plan_.backend().join();
         one.exchange->finish(operand_at(slots[halos ? ir::slot_list(p_).ghosts(one.step->halo)
                                                     : ir::slot_list::data(one.step->output())]));
     }

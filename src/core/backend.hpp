@@ -135,10 +135,6 @@ public:
 
     /// Whether this thread's kernels go into a graph of the user's, to run any number of times.
     virtual bool is_captured() const { return false; }
-    /// Calls `function`. Within a `KernelGraph`, its kernels may run beside those that follow, up
-    /// to the next `join`. They still follow all earlier ones.
-    virtual void fork(const std::function<void()>& function) const { function(); }
-    virtual void join() const {}
     /// Null if the device has no graphs.
     virtual std::unique_ptr<KernelGraph> new_graph() const { return nullptr; }
 

@@ -10,7 +10,6 @@
 #include <sched.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <atomic>
 #include <barrier>
 #include <chrono>
@@ -134,11 +133,8 @@ struct emulated_function {
     std::size_t arguments = 0;
 };
 
-struct emulated_node {
-    std::function<void()> grid;
-    std::vector<std::size_t> before;
-};
-using emulated_graph = std::vector<emulated_node>;
+/// Its launches, in their order.
+using emulated_graph = std::vector<std::function<void()>>;
 
 std::mutex state_mutex;
 std::map<const char*, allocation, std::greater<>> allocations;
@@ -295,7 +291,7 @@ SUCCEEDS(cuStreamDestroy_v2) SUCCEEDS(cuStreamWaitEvent) SUCCEEDS(cuEventCreate)
 SUCCEEDS(cuEventDestroy_v2) SUCCEEDS(cuEventQuery) SUCCEEDS(cuEventSynchronize)
 SUCCEEDS(cuThreadExchangeStreamCaptureMode) SUCCEEDS(cuModuleUnload) SUCCEEDS(nvrtcCompileProgram)
 UNSUPPORTED(cuMemcpy2DAsync_v2)
-SUCCEEDS(cuGraphKernelNodeSetAttribute) SUCCEEDS(cuFuncGetAttribute) SUCCEEDS(cuOccupancyMaxActiveBlocksPerMultiprocessor) SUCCEEDS(cuFuncSetAttribute)
+SUCCEEDS(cuFuncGetAttribute) SUCCEEDS(cuOccupancyMaxActiveBlocksPerMultiprocessor) SUCCEEDS(cuFuncSetAttribute)
 UNSUPPORTED(cuMemcpyPeerAsync)
 UNSUPPORTED(nvrtcGetProgramLogSize) UNSUPPORTED(nvrtcGetProgramLog)
 
@@ -403,37 +399,25 @@ int cuLaunchKernel(const emulated_function* function, unsigned blocks, unsigned,
                    unsigned threads, unsigned, unsigned, unsigned, void* stream, void** arguments) {
     if (launches_fail) return 719;
     const auto grid = bind_grid(*function, blocks, threads, arguments);
-    if (!stream || stream != captured_stream) return enqueue(stream, std::launch::async, grid);
-    const auto last = captured_launches.size();
-    captured_launches.push_back({grid, std::vector(last > 0 ? 1 : 0, last)});
-    return 0;
+    if (stream && stream == captured_stream) return captured_launches.emplace_back(grid), 0;
+    return enqueue(stream, std::launch::async, grid);
 }
 
-/// A node is its number from 1.
+/// A node is its number from 1, and must follow the one before it.
 int cuGraphAddKernelNode(std::size_t* node, emulated_graph* graph, const std::size_t* before,
                          std::size_t count, const sumac::detail::cuda_abi::kernel_node* kernel) {
-    graph->push_back({bind_node(*kernel), {before, before + count}});
+    if ((count == 1 ? *before : count) != graph->size()) return 1;
+    graph->push_back(bind_node(*kernel));
     return give(node, graph->size());
 }
 
 int cuGraphExecKernelNodeSetParams(emulated_graph* graph, std::size_t node,
                                    const sumac::detail::cuda_abi::kernel_node* kernel) {
-    return give(&graph->at(node - 1).grid, bind_node(*kernel));
+    return give(&graph->at(node - 1), bind_node(*kernel));
 }
 
-/// Of the nodes that may run, the latest goes first, so that a missing dependence shows.
 int cuGraphLaunch(const emulated_graph* graph, void* stream) {
-    std::vector<bool> is_queued(graph->size() + 1);
-    for (std::size_t node = graph->size(); node > 0;) {
-        const auto& [grid, before] = (*graph)[node - 1];
-        if (is_queued[node] ||
-            !std::all_of(before.begin(), before.end(), [&](auto one) { return is_queued[one]; })) {
-            --node;
-            continue;
-        }
-        enqueue(stream, std::launch::async, grid);
-        is_queued[std::exchange(node, graph->size())] = true;
-    }
+    for (const auto& grid : *graph) enqueue(stream, std::launch::async, grid);
     return 0;
 }
 

@@ -22,8 +22,6 @@ enum device_attribute {
 };
 
 inline constexpr int max_dynamic_shared = 8;
-inline constexpr int node_priority = 8;
-inline constexpr unsigned use_node_priority = 8;
 inline constexpr int pointer_attribute_memory_type = 2;
 inline constexpr int pointer_attribute_device_pointer = 3;
 inline constexpr int pointer_attribute_is_managed = 8;
@@ -44,12 +42,6 @@ struct copy_2d {
 
     side source, destination;
     std::size_t width_bytes, height;
-};
-
-/// CUkernelNodeAttrValue.
-struct alignas(8) node_attribute {
-    int priority;
-    std::array<char, 60> others;
 };
 
 /// CUDA_KERNEL_NODE_PARAMS_v1.

@@ -51,8 +51,6 @@ public:
     std::unique_ptr<Backend> new_queue() const override;
     void with_queue(void* queue, const std::function<void()>& function) const override;
     bool is_captured() const override;
-    void fork(const std::function<void()>& function) const override;
-    void join() const override;
     std::unique_ptr<KernelGraph> new_graph() const override;
     owned_memory allocate_pinned(std::size_t bytes) const override;
     bool is_pinned(const void* pointer) const override;

@@ -16,11 +16,8 @@
 namespace sumac::detail {
 namespace {
 
-enum class graph_lane { main, forked, joined };
-
 struct noted_launch {
     handle function;
-    graph_lane lane;
     unsigned blocks, threads, shared_bytes;
     /// Where each argument starts in `words`.
     std::vector<std::size_t> starts;
@@ -33,7 +30,6 @@ struct noted_launch {
 struct launch_notes {
     std::vector<noted_launch> launches;
     std::size_t count = 0;
-    bool is_forked = false, has_join = false;
 };
 
 thread_local launch_notes* open_notes = nullptr;
@@ -46,13 +42,11 @@ public:
         if (backend_.is_captured()) return function();
         const device_scope scope(driver_, backend_.device());
         note(function);
-        const auto same_node = [](auto& a, auto& b) {
-            return a.function == b.function && a.lane == b.lane;
-        };
+        const auto same_function = [](auto& a, auto& b) { return a.function == b.function; };
         const auto wanted = std::span(notes_.launches).first(notes_.count);
         if (wanted.empty()) return;
         if (!executable_ ||
-            !std::equal(wanted.begin(), wanted.end(), built_.begin(), built_.end(), same_node))
+            !std::equal(wanted.begin(), wanted.end(), built_.begin(), built_.end(), same_function))
             build(wanted);
         for (std::size_t i = 0; i < wanted.size(); ++i) {
             if (wanted[i] == built_[i]) continue;
@@ -69,7 +63,6 @@ private:
         const std::unique_ptr<launch_notes, void (*)(launch_notes*)> closer(
             open_notes = &notes_, [](launch_notes* /*notes*/) { open_notes = nullptr; });
         notes_.count = 0;
-        notes_.is_forked = notes_.has_join = false;
         function();
     }
 
@@ -93,37 +86,20 @@ private:
                 }};
     }
 
-    /// Puts its blocks ahead of those of a kernel that fills the device. CUDA can from 11.7 on.
-    bool favour(handle node) const {
-        if (driver_.name() != "cuda") return false;
-        const vendor_call<handle, int, const void*> set =
-            driver_.named("cuGraphKernelNodeSetAttribute", nullptr);
-        const cuda_abi::node_attribute higher{-1};
-        return set.status(node, cuda_abi::node_priority, &higher) == 0;
-    }
-
     void build(std::span<noted_launch> wanted) {
         executable_.reset();
         handle made = nullptr;
         create_(&made, 0);
         graph_ = owning(made, destroy_graph_);
         nodes_.resize(wanted.size());
-        handle last_main = nullptr, last_forked = nullptr;
-        unsigned flags = 0;
         for (std::size_t i = 0; i < wanted.size(); ++i) {
-            const auto lane = wanted[i].lane;
-            std::vector<handle> before{last_main, lane == graph_lane::main ? nullptr : last_forked};
-            std::erase(before, nullptr);
             with_node(wanted[i], [&](void* node) {
-                add_(&nodes_[i], graph_.get(), before.data(), before.size(), node);
+                add_(&nodes_[i], graph_.get(), i > 0 ? &nodes_[i - 1] : nullptr, i > 0 ? 1 : 0,
+                     node);
             });
-            if (lane == graph_lane::joined) last_forked = nullptr;
-            (lane == graph_lane::forked ? last_forked : last_main) = nodes_[i];
-            if (lane == graph_lane::forked && favour(nodes_[i]))
-                flags = cuda_abi::use_node_priority;
         }
         built_.assign(wanted.begin(), wanted.end());
-        instantiate_(&made, graph_.get(), flags);
+        instantiate_(&made, graph_.get(), 0);
         executable_ = owning(made, destroy_executable_);
     }
 
@@ -152,13 +128,10 @@ private:
 bool record_launch(handle function, const launch_shape& shape,
                    std::span<const kernel_argument> arguments) {
     if (open_notes == nullptr) return false;
-    auto& [launches, count, is_forked, has_join] = *open_notes;
+    auto& [launches, count] = *open_notes;
     auto& one = count < launches.size() ? launches[count] : launches.emplace_back();
     ++count;
     one.function = function;
-    one.lane = is_forked                        ? graph_lane::forked
-               : std::exchange(has_join, false) ? graph_lane::joined
-                                                : graph_lane::main;
     one.blocks = shape.blocks;
     one.threads = shape.threads;
     one.shared_bytes = static_cast<unsigned>(shape.shared_bytes);
@@ -172,16 +145,6 @@ bool record_launch(handle function, const launch_shape& shape,
     for (std::size_t i = 0; i < arguments.size(); ++i)
         std::memcpy(&one.words[one.starts[i]], arguments[i].value, arguments[i].bytes);
     return true;
-}
-
-void GpuBackend::fork(const std::function<void()>& function) const {
-    if (open_notes != nullptr) open_notes->is_forked = true;
-    function();
-    if (open_notes != nullptr) open_notes->is_forked = false;
-}
-
-void GpuBackend::join() const {
-    if (open_notes != nullptr) open_notes->has_join = true;
 }
 
 bool GpuBackend::is_captured() const {

@@ -52,9 +52,6 @@ TEST(Declarations, MatchCudasHeader) {
              {gpu_constant::relaxed_capture, CU_STREAM_CAPTURE_MODE_RELAXED},
              {offsetof(kernel_node, threads), offsetof(CUDA_KERNEL_NODE_PARAMS, blockDimX)},
              {offsetof(kernel_node, extra), offsetof(CUDA_KERNEL_NODE_PARAMS, extra)},
-             {node_priority, CU_KERNEL_NODE_ATTRIBUTE_PRIORITY},
-             {use_node_priority, CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY},
-             {sizeof(node_attribute), sizeof(CUkernelNodeAttrValue)},
              {sizeof(copy_2d), sizeof(CUDA_MEMCPY2D)},
              {offsetof(copy_2d, source.device), offsetof(CUDA_MEMCPY2D, srcDevice)},
              {offsetof(copy_2d, destination.pitch), offsetof(CUDA_MEMCPY2D, dstPitch)}}) {
