@@ -43,9 +43,8 @@ real metrics(const real c[8][3], const real at[], real s[3][3]) {
     for (int d = 0; d < 3; ++d) cross(j[(d + 1) % 3], j[(d + 2) % 3], s[d]);
     return dot(j[0], s[0]);
 }
-real pressure(const real u[5]) {
-    return (heat_ratio - 1) * (u[4] - dot(u + 1, u + 1) * (1 / u[0]) / 2);
-}
+real kinetic(const real u[5]) { return dot(u + 1, u + 1) * (1 / u[0]) / 2; }
+real pressure(const real u[5]) { return (heat_ratio - 1) * (u[4] - kinetic(u)); }
 // These two add a flux through n to f.
 void add_inviscid(const real u[5], const real n[3], real factor, real f[5]) {
     const real p = factor * pressure(u), speed = factor * dot(u + 1, n) * (1 / u[0]);
@@ -55,7 +54,7 @@ void add_inviscid(const real u[5], const real n[3], real factor, real f[5]) {
 }
 void add_viscous(const real u[5], const real g[3][5], real viscosity, const real n[3], real f[5]) {
     const real r = 1 / u[0], scale = viscosity * r;
-    real v[3], dv[3][3], heat[3];
+    real v[3], dv[3][3], heat[3], stress[3];
     for (int i = 0; i < 3; ++i) v[i] = r * u[i + 1];
     for (int d = 0; d < 3; ++d) {
         for (int i = 0; i < 3; ++i) dv[d][i] = g[d][i + 1] - v[i] * g[d][0];
@@ -64,7 +63,6 @@ void add_viscous(const real u[5], const real g[3][5], real viscosity, const real
     const real bulk = (dv[0][0] + dv[1][1] + dv[2][2]) * (2.0 / 3);
     f[4] -= scale * (heat_ratio / prandtl) * dot(heat, n);
     for (int i = 0; i < 3; ++i) {
-        real stress[3];
         for (int d = 0; d < 3; ++d) stress[d] = i <= d ? dv[i][d] + dv[d][i] : dv[d][i] + dv[i][d];
         stress[i] -= bulk;
         const real traction = scale * dot(stress, n);
@@ -88,7 +86,7 @@ for (int d = 0; d < 3; ++d) {
     add_viscous(u, g, viscosity, s[d], f[d]);
 }
 """
-# Rusanov's flux, with the viscous flux of this side alone and a penalty.
+# Roe's subsonic flux at the mean state, with the viscous flux of this side alone and a penalty.
 FACE_FLUX = """
 real j[3][3], n[3];
 tangents(shape, upper, j);
@@ -97,10 +95,18 @@ cross(upper[3] == 0 ? j[1] : upper[3] == 1 ? j[2] : j[0],
 add_inviscid(own, n, 0.5, flux);
 add_inviscid(beyond, n, 0.5, flux);
 add_viscous(own, own_g, viscosity, n, flux);
-const real sound = sqrt(heat_ratio * (pressure(own) + pressure(beyond)) / (own[0] + beyond[0]));
-const real speed = dot(own + 1, n) * (1 / own[0]) + dot(beyond + 1, n) * (1 / beyond[0]);
-const real damping = sqrt(dot(n, n)) * (sound / 2 + 0.1) + fabs(speed) / 4;
-for (int v = 0; v < 5; ++v) flux[v] += damping * (own[v] - beyond[v]);
+real mean[5], jump[5];
+const real r = 1 / (own[0] + beyond[0]), both = r * (pressure(own) + pressure(beyond));
+for (int v = 0; v < 5; ++v) mean[v] = r * (own[v] + beyond[v]), jump[v] = own[v] - beyond[v];
+const real per_area = rsqrt(dot(n, n)), half = dot(n, n) * per_area / 2;
+const real slow = rsqrt(heat_ratio * both), speed = dot(mean + 1, n) * per_area;
+const real rest = heat_ratio * both * slow - fabs(speed);
+const real press = (pressure(own) - pressure(beyond)) * slow;
+const real push = dot(jump + 1, n) * per_area - speed * jump[0];
+const real a = (rest * press + speed * push) * slow, b = speed * press + rest * push;
+for (int v = 0; v < 5; ++v) flux[v] += half * ((fabs(speed) + 0.2) * jump[v] + a * mean[v]);
+for (int i = 0; i < 3; ++i) flux[i + 1] += b / 2 * n[i];
+flux[4] += half * (a * both + b * speed);
 """
 UPDATE = """
 real s[3][3];
@@ -114,8 +120,7 @@ for (int v = 0; v < 5; ++v) {
 INTEGRANDS = """
 real s[3][3];
 const real volume = inside[3] * metrics(shape, inside, s);
-part[0] = volume * u[0];
-part[1] = volume * dot(u + 1, u + 1) / u[0] / 2;
+part[0] = volume * u[0], part[1] = volume * kinetic(u);
 """
 
 
@@ -143,7 +148,6 @@ class Element:
         self.from_upper = np.hstack(each_direction((high / w)[:, None]))
         direction = np.repeat(range(3), len(x) ** 2)
         self.gradient_from_upper = np.vstack([self.from_upper * (direction == d) for d in range(3)])
-
         points = np.array(np.meshgrid(x, x, x, indexing="ij")[::-1]).reshape(3, -1)
         self.inside = np.vstack([points, np.kron(w, np.kron(w, w))])
         self.upper = np.vstack([points @ self.to_upper.T, direction])
@@ -172,7 +176,6 @@ def chains(element: Element, halo: bool) -> tuple[sumac.Chain, sumac.Chain]:
     chain.temporary("du", points, 5, 3).temporary("g", points, 5, 3).temporary("f", points, 5, 3)
     chain.temporary("own", faces, 5).temporary("own_g", faces, 5, 3).temporary("beyond", faces, 5)
     chain.temporary("flux", faces, 5).temporary("lower_flux", faces, 5)
-
     chain.gather("beyond", "lower", "above")
     chain.product("du", [(element.gradient, "u"), (element.gradient_from_upper, "beyond")])
     chain.pointwise("gradient", ["du", "shape", "inside"], "g", GRADIENT)
@@ -186,7 +189,6 @@ def chains(element: Element, halo: bool) -> tuple[sumac.Chain, sumac.Chain]:
     reads = ["divergence", "start", "sum", "shape", "inside"]
     chain.pointwise("update", reads, ["sum", "u"], UPDATE)
     chain.product("lower", [(element.to_lower, "u")])
-
     sums.temporary("part", points, 2).array("totals", 1, 2, set="global")
     sums.pointwise("integrands", ["u", "shape", "inside"], "part", INTEGRANDS)
     return chain, sums.all_reduce("totals", "part").product("lower", [(element.to_lower, "u")])

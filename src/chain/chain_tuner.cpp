@@ -176,14 +176,17 @@ std::pair<ir::schedule_settings, double> race_schedules(const Backend& backend,
     const trial_operands operands(backend, steps, elements);
     std::pair best{planned, std::numeric_limits<double>::infinity()};
     std::set<std::string> seen;
-    for (std::vector waiting{planned};
-         !waiting.empty() && (seen.empty() || std::chrono::steady_clock::now() < deadline);) {
+    auto waiting = picks_of_each_policy(steps);
+    waiting.insert(waiting.begin(), planned);
+    auto first_picks = waiting.size();
+    while (!waiting.empty() && (seen.empty() || std::chrono::steady_clock::now() < deadline)) {
         std::vector<chain_trial> batch;
         while (!waiting.empty() &&
                batch.size() < std::clamp(usable_cores(), std::size_t{1}, std::size_t{16})) {
             if (seen.insert(waiting.front().to_spec().to_string()).second)
                 batch.push_back({waiting.front()});
             waiting.erase(waiting.begin());
+            first_picks -= std::min<std::size_t>(first_picks, 1);
         }
         in_parallel(batch.size(), [&](std::size_t i) {
             const auto chosen = schedule_with(steps, batch[i].settings);
@@ -197,7 +200,9 @@ std::pair<ir::schedule_settings, double> race_schedules(const Backend& backend,
             const double seconds = operands.seconds_of(*one.kernel, one.faults);
             if (seconds >= tuning_margin * best.second) continue;
             best = {one.settings, seconds};
-            waiting = neighbours_of(steps, one.settings);
+            const auto near = neighbours_of(steps, one.settings);
+            waiting.resize(first_picks);
+            waiting.insert(waiting.end(), near.begin(), near.end());
         }
     }
     return best;

@@ -1,5 +1,6 @@
 #include "passes/lower.hpp"
 
+#include "passes/sink_into_guards.hpp"
 #include "passes/slice_task.hpp"
 #include "passes/task_writer.hpp"
 
@@ -65,7 +66,7 @@ ir::task point_task(kernel_frame& frame, int points, const std::vector<const flo
                 : (node->what == flow_node::kind::stage ? "stage " : "store ") +
                       frame.program.fields[frame.flow.values[node->uses.front().value].field].name;
     }
-    return {name, points, std::move(writer).finish()};
+    return {name, points, sink_into_guards(std::move(writer).finish(), frame.kernel)};
 }
 
 void require_no_doubles(const ir::task& task) {

@@ -19,19 +19,23 @@ line_work work_of(const line_lists& parts, int variables, const device_profile& 
     line_work work;
     for (const auto& classes : parts) {
         for (const auto& one : classes) {
+            const auto entries = std::ranges::count_if(one.values, [](double x) { return x != 0; });
             // A class is a task. One that hardly repeats leaves lanes idle in a usual tile, and
             // fetches a constant for each multiplication.
             const bool repeats = one.lines() >= 4;
-            const double lines =
+            double lines =
                 repeats ? one.lines()
                 : device.has_threads
                     ? round_up(4 * one.lines() * variables, device.lanes) / (4.0 * variables)
                     : one.lines() + 4.0 / variables;
+            // A double takes a thread two more instructions to name. With few, long lines the rest
+            // of the block waits for that.
+            if (device.has_threads && device.scratch_rate < device.lanes && one.lines() < 8 &&
+                entries > 36)
+                lines *= 2.5;
             // Each result is written, and read again.
             work.accesses += lines * (one.cols + 2.0 * one.rows);
-            work.multiplications +=
-                (repeats ? 1 : 1.5) * lines *
-                double(one.values.size() - std::count(one.values.begin(), one.values.end(), 0.0));
+            work.multiplications += (repeats ? 1 : 1.5) * lines * double(entries);
         }
     }
     return work;

@@ -3,7 +3,6 @@
 #include "core/arithmetic.hpp"
 
 #include <algorithm>
-#include <map>
 #include <set>
 
 namespace sumac::detail::passes {
@@ -105,7 +104,7 @@ int resident_blocks(const device_profile& device, const ir::schedule_settings& s
     const auto by_scratch = static_cast<int>(device.unit_scratch / (scratch + reserved_scratch));
     const int by_registers =
         device.unit_registers / (settings.threads * std::max(settings.registers, 32));
-    return std::clamp(std::min(by_scratch, by_registers), 1, 32);
+    return std::clamp(std::min(by_scratch, by_registers), 1, 16);
 }
 
 /// Weighs the settings that do not change the graph.
@@ -118,6 +117,7 @@ public:
           memory_(static_cast<double>(work_of(steps).bytes) / device_.memory_rate) {
         for (const auto& node : flow.nodes) {
             loads_.push_back(load_of(steps, flow, node, policy));
+            has_inlined_ |= node.inlined.has_value();
             most_points_ = std::max(most_points_, node.points);
             if (node.what == flow_node::kind::tile)
                 tile_variables_ =
@@ -127,7 +127,6 @@ public:
 
     /// A guess at what a thread needs so as not to spill.
     int registers(const dataflow& flow) const {
-        std::map<std::pair<int, int>, int> planes;
         int most = 0;
         for (const auto& node : flow.nodes) {
             if (node.inlined)
@@ -136,10 +135,10 @@ public:
                     20 + node.lines->front().rows *
                              steps_.program().fields[flow.values[node.results[0]].field].variables);
             if (node.points == 0) continue;
-            int& held = planes[{node.phase, node.points}];
+            int held = 0;
             for (const int result : node.results)
                 held += steps_.program().fields[flow.values[result].field].planes();
-            most = std::max(most, held + (steps_.facts.cost(node.step) > 60 ? 10 : 0));
+            most = std::max(most, held + (steps_.facts.cost(node.step) > 60 ? held : 0));
         }
         const int needed = 40 + most * static_cast<int>(size_of(steps_.program().real)) / 2;
         return needed <= 64 ? 64 : needed <= 84 ? 80 : needed <= 110 ? 96 : 128;
@@ -176,14 +175,16 @@ private:
         if (phases_ > 1) slowdown *= 1 + 0.15 / (blocks * blocks);
         if (settings.across == 0) {
             const double size = settings.threads;
-            return slowdown * (1 + 0.02 * phases_) * (phases_ > 1 ? 1 + size / 1500 : 1 + 4 / size);
+            return slowdown * (1 + 0.02 * phases_) * (1 + size / 1500) *
+                   (phases_ > 1 ? 1 : 1 + 4 / size);
         }
         const double run_bytes = double(settings.elements) * double(size_of(steps_.program().real));
         // Short runs fill the first cache quickly, and that has only what scratch leaves over.
         const bool starves_cache = blocks * scratch > device_.unit_scratch / 8 * 7;
         return slowdown * (1 + 0.08 * std::min(phases_, 3)) *
-               (1 + 8 / std::min(run_bytes, 256.0) + (run_bytes < 32 ? 0.3 : 0)) *
-               (starves_cache ? 1.25 : 1) * (is_narrow_ ? 3 : 1);
+               (1 + (has_inlined_ ? 20 : 8) / std::min(run_bytes, 256.0) +
+                (run_bytes < 32 ? 0.3 : 0)) *
+               (has_inlined_ ? 0.75 : 1) * (starves_cache ? 1.25 : 1) * (is_narrow_ ? 3 : 1);
     }
 
     double vector_slowdown(const ir::schedule_settings& settings, std::size_t scratch) const {
@@ -205,6 +206,8 @@ private:
     std::vector<node_load> loads_;
     int tile_variables_ = 0;
     int most_points_ = 0;
+    /// Such lines have all of their loads under way at once, but read each value several times.
+    bool has_inlined_ = false;
     bool is_narrow_ = has_narrow_runs(steps_);
 };
 
@@ -240,7 +243,7 @@ std::vector<int> block_sizes(const device_profile& device) {
 }
 
 /// Whether the kernel mostly reads, and by lines. A thread then has few loads under way, which is
-/// the one case where a GPU gains from prefetching.
+/// the one case where strided arrays gain from prefetching.
 bool waits_for_lines(const segment& steps, const dataflow& flow) {
     std::size_t by_lines = 0;
     for (std::size_t i = 0; i < flow.values.size(); ++i) {
@@ -253,6 +256,11 @@ bool waits_for_lines(const segment& steps, const dataflow& flow) {
             by_lines += steps.program().fields[flow.values[i].field].bytes();
     }
     return 3 * by_lines > 2 * work_of(steps).bytes;
+}
+
+bool has_products(const segment& steps) {
+    return std::ranges::any_of(steps.steps(),
+                               [](auto& one) { return one.what == ir::step::kind::product; });
 }
 
 dataflow phased_dataflow(const segment& steps, const ir::schedule_settings& settings) {
@@ -269,8 +277,8 @@ std::optional<schedule> best_under(const segment& steps, product_policy policy) 
     auto flow = phased_dataflow(steps, settings);
     const cost_model model(steps, flow, policy);
     settings.registers = device.has_threads ? model.registers(flow) : 0;
-    settings.ahead =
-        device.has_prefetch && (!device.has_threads || waits_for_lines(steps, flow)) ? 1 : 0;
+    const bool waits = settings.across != 0 ? waits_for_lines(steps, flow) : flow.phases > 1;
+    settings.ahead = device.has_prefetch && (!device.has_threads || waits) ? 1 : 0;
     std::optional<std::pair<double, ir::schedule_settings>> best;
     const auto threads = block_sizes(device);
     for (const int elements : tile_sizes(device, settings.across != 0)) {
@@ -341,9 +349,7 @@ std::optional<schedule> schedule_with(const segment& steps, const ir::schedule_s
 
 std::optional<schedule> choose_schedule(const segment& steps) {
     auto best = best_under(steps, product_policy::cheapest);
-    const auto all = steps.steps();
-    if (std::any_of(all.begin(), all.end(),
-                    [](auto& one) { return one.what == ir::step::kind::product; })) {
+    if (has_products(steps)) {
         for (const auto policy : {product_policy::rows_unless_dense,
                                   product_policy::without_scratch, product_policy::lines_in_turn}) {
             const bool reads_well = steps.facts.device.has_threads && is_mostly_across(steps);
@@ -352,8 +358,18 @@ std::optional<schedule> choose_schedule(const segment& steps) {
             if (other && (!best || other->cycles < best->cycles)) best = std::move(other);
         }
     }
-    if (!best && all.size() == 1) best = best_under(steps, product_policy::without_scratch);
+    if (!best && steps.steps().size() == 1)
+        best = best_under(steps, product_policy::without_scratch);
     return best;
+}
+
+std::vector<ir::schedule_settings> picks_of_each_policy(const segment& steps) {
+    std::vector<ir::schedule_settings> all;
+    for (int policy = 0; has_products(steps) && policy < product_policies; ++policy) {
+        if (const auto found = best_under(steps, static_cast<product_policy>(policy)))
+            all.push_back(found->settings);
+    }
+    return all;
 }
 
 std::vector<ir::schedule_settings> neighbours_of(const segment& steps,
@@ -368,7 +384,7 @@ std::vector<ir::schedule_settings> neighbours_of(const segment& steps,
         vary(&ir::schedule_settings::elements, elements);
         if (device.has_threads) all.back().threads = round_up(std::max(threads, 1), device.lanes);
     };
-    for (int policy = 0; policy < product_policies; ++policy)
+    for (int policy = 0; has_products(steps) && policy < product_policies; ++policy)
         vary(&ir::schedule_settings::products, policy);
     for (const int elements :
          {best.elements / 2, best.elements - 1, best.elements + 1, 2 * best.elements}) {

@@ -28,6 +28,9 @@ std::optional<schedule> schedule_with(const segment& steps, const ir::schedule_s
 /// The cost model's pick. Nothing if the steps do not fit; one step always does.
 std::optional<schedule> choose_schedule(const segment& steps);
 
+/// What the tuner tries first.
+std::vector<ir::schedule_settings> picks_of_each_policy(const segment& steps);
+
 /// What the tuner tries if these settings lead.
 std::vector<ir::schedule_settings> neighbours_of(const segment& steps,
                                                  const ir::schedule_settings& best);
