@@ -176,7 +176,7 @@ private:
         if (settings.across == 0) {
             const double size = settings.threads;
             return slowdown * (1 + 0.02 * phases_) * (1 + size / 1500) *
-                   (phases_ > 1 ? 1 : 1 + 4 / size);
+                   (phases_ > 1 ? 1 : 1 + 32 / size);
         }
         const double run_bytes = double(settings.elements) * double(size_of(steps_.program().real));
         // Short runs fill the first cache quickly, and that has only what scratch leaves over.
@@ -280,6 +280,11 @@ std::optional<schedule> best_under(const segment& steps, product_policy policy) 
     const bool waits = settings.across != 0 ? waits_for_lines(steps, flow) : flow.phases > 1;
     settings.ahead = device.has_prefetch && (!device.has_threads || waits) ? 1 : 0;
     std::optional<std::pair<double, ir::schedule_settings>> best;
+    // One block takes all partial results, and waits for memory once in each turn.
+    if (device.has_threads && steps.set() == steps.program().partials_set) {
+        settings.elements = settings.threads = std::min(512, device.max_threads);
+        if (auto wide = schedule_with(steps, settings)) return wide;
+    }
     const auto threads = block_sizes(device);
     for (const int elements : tile_sizes(device, settings.across != 0)) {
         settings.elements = elements;
@@ -348,6 +353,11 @@ std::optional<schedule> schedule_with(const segment& steps, const ir::schedule_s
 }
 
 std::optional<schedule> choose_schedule(const segment& steps) {
+    // Within an element, each barrier costs a block more than the accesses that it saves.
+    const auto weighed = [&](const schedule& one) {
+        const bool is_within = steps.facts.device.has_threads && one.settings.across == 0;
+        return one.cycles * (is_within ? 1 + 0.06 * one.flow.phases : 1);
+    };
     auto best = best_under(steps, product_policy::cheapest);
     if (has_products(steps)) {
         for (const auto policy : {product_policy::rows_unless_dense,
@@ -355,7 +365,7 @@ std::optional<schedule> choose_schedule(const segment& steps) {
             const bool reads_well = steps.facts.device.has_threads && is_mostly_across(steps);
             if (policy != product_policy::rows_unless_dense && !reads_well) continue;
             auto other = best_under(steps, policy);
-            if (other && (!best || other->cycles < best->cycles)) best = std::move(other);
+            if (other && (!best || weighed(*other) < weighed(*best))) best = std::move(other);
         }
     }
     if (!best && steps.steps().size() == 1)

@@ -149,7 +149,8 @@ public:
                 .tile_rate = has_tiles ? target.rate(engine::mma, type) : 1,
                 .scratch_rate = 128.0 / static_cast<double>(size_of(type)),
                 .memory_rate = target.rates.memory_bytes,
-                .reduction_groups = 32 * std::size_t(target.compute_units)};
+                // Whole waves, or nearly, however many blocks a unit holds.
+                .reduction_groups = 96 * std::size_t(target.compute_units)};
     }
 
     std::unique_ptr<CompiledKernel> compile(const ir::kernel& k) const override {
