@@ -14,7 +14,7 @@ class ChainOperator;
 /// An array in the layout that its device prefers, from `ChainOperator::allocate`. It suits any
 /// array of its shape, in any chain of that precision on that device.
 template <typename Value>
-class SUMAC_API chain_array {
+class SUMAC_API chain_array {  // NOLINT(bugprone-exception-escape): moving an `array` may copy
 public:
     /// Both take the host's memory, as `[element][component][variable][point]`, and block.
     void copy_from(std::span<const Value> plain);
