@@ -9,6 +9,10 @@
 namespace sumac::detail::codegen {
 namespace {
 
+/// In instructions. GCC would take minutes over a longer task, so it gets -O1 with FMAs.
+constexpr std::size_t max_optimized_task = 8000;
+constexpr auto lighter_optimization = R"(, optimize("O1", "expensive-optimizations"))";
+
 class vector_writer {
 public:
     vector_writer(const ir::kernel& k, int lanes) : k_(k), lanes_(lanes), stream_(k, lanes) {}
@@ -77,13 +81,15 @@ private:
         for (const auto buffer : body.own_buffers())
             vectors += fmt::format("        {}\n", body.own_pointer(buffer));
         functions_ += fmt::format(
-            "\nstatic __attribute__((noinline)) void task{}(const launch* in, long tile, v_double* "
+            "\nstatic __attribute__((noinline{})) void task{}(const launch* in, long tile, "
+            "v_double* "
             "__restrict sums) {{\n"
             "    const long first = in->first, last = in->last;\n    const char* const tables = "
             "in->tables;\n"
             "    char* const scratch = in->scratch;\n    u64* const faults = in->faults;\n{}{}{}   "
             " }}}}\n}}\n",
-            tasks_, arguments_of(task.body),
+            task.body.code.size() > max_optimized_task ? lighter_optimization : "", tasks_,
+            arguments_of(task.body),
             k_.settings.across != 0 && k_.settings.elements > lanes_ ? items + vectors
                                                                      : vectors + items,
             body.statements(stream_.share_of(task)));
