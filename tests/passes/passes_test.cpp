@@ -169,6 +169,27 @@ TEST(Lower, SlicesALongTaskOnlyWhereNoValueIsShared) {
     EXPECT_EQ(tasks_with("x[0]"), 1);
 }
 
+TEST(Lower, ReadsBehindABranchWhatOnlyTheBranchNeeds) {
+    const auto reads_before_branch = [](const std::string& start) {
+        auto steps = fields_of_two_points().array("z", {2});
+        steps.pointwise("masked", {"x", "z"}, {"y"},
+                        "y[0] = " + start +
+                            "; if (x[0] > 0) for (int i = 1; i < 9; ++i) y[0] += sin(i * z[0]);");
+        const auto p = translated_program(steps);
+        const passes::program_analysis facts(p, made_up_cpu, false);
+        const passes::segment all{facts, 0, 1};
+        const auto chosen = passes::choose_schedule(all);
+        if (!chosen) return std::ptrdiff_t{-1};
+        const auto code = passes::lower(all, *chosen).phases.at(0).tasks.at(0).body.code;
+        const auto guard = std::find_if(code.begin(), code.end(),
+                                        [](auto& one) { return one.what == ir::op::begin_guard; });
+        return std::count_if(code.begin(), guard,
+                             [](auto& one) { return one.what == ir::op::read; });
+    };
+    EXPECT_EQ(reads_before_branch("0"), 1);
+    EXPECT_EQ(reads_before_branch("z[0]"), 2);
+}
+
 TEST(SplitReductions, GoesThroughPartialResultsOnlyOverAllElements) {
     auto steps = fields_of_two_points().array("each", {}).array("all", {}, {"global"});
     steps.reduce("each", "x", reduction::min).reduce("all", "x", reduction::max);
