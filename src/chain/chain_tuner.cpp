@@ -1,5 +1,6 @@
 #include "chain/chain_tuner.hpp"
 
+#include "chain/map_tables.hpp"
 #include "core/arithmetic.hpp"
 #include "core/parallel.hpp"
 #include "measure/stopwatch.hpp"
@@ -96,10 +97,8 @@ private:
                                           entry(elements_ * points));
         for (std::size_t i = 0; i < elements_ * points; ++i)
             values[at.start_of(i / points) + i % points * at.point] = entry(i);
-        const auto address = filled(values.size() * 4, 0);
-        backend_.copy({reinterpret_cast<void*>(address), values.data(), values.size() * 4});
-        backend_.synchronize();
-        return address;
+        memory_.push_back(upload_indices(backend_, values));
+        return reinterpret_cast<ir::word>(memory_.back().get());
     }
 
     template <typename Index>
@@ -176,17 +175,19 @@ std::pair<ir::schedule_settings, double> race_schedules(const Backend& backend,
     const trial_operands operands(backend, steps, elements);
     std::pair best{planned, std::numeric_limits<double>::infinity()};
     std::set<std::string> seen;
-    auto waiting = picks_of_each_policy(steps);
-    waiting.insert(waiting.begin(), planned);
-    auto first_picks = waiting.size();
-    while (!waiting.empty() && (seen.empty() || std::chrono::steady_clock::now() < deadline)) {
+    // The picks go first, and then the neighbours of whichever leads.
+    auto picks = picks_of_each_policy(steps);
+    picks.insert(picks.begin(), planned);
+    std::vector<ir::schedule_settings> neighbours;
+    const auto has_more = [&] { return !picks.empty() || !neighbours.empty(); };
+    while (has_more() && (seen.empty() || std::chrono::steady_clock::now() < deadline)) {
         std::vector<chain_trial> batch;
-        while (!waiting.empty() &&
+        while (has_more() &&
                batch.size() < std::clamp(usable_cores(), std::size_t{1}, std::size_t{16})) {
+            auto& waiting = picks.empty() ? neighbours : picks;
             if (seen.insert(waiting.front().to_spec().to_string()).second)
                 batch.push_back({waiting.front()});
             waiting.erase(waiting.begin());
-            first_picks -= std::min<std::size_t>(first_picks, 1);
         }
         in_parallel(batch.size(), [&](std::size_t i) {
             const auto chosen = schedule_with(steps, batch[i].settings);
@@ -200,9 +201,7 @@ std::pair<ir::schedule_settings, double> race_schedules(const Backend& backend,
             const double seconds = operands.seconds_of(*one.kernel, one.faults);
             if (seconds >= tuning_margin * best.second) continue;
             best = {one.settings, seconds};
-            const auto near = neighbours_of(steps, one.settings);
-            waiting.resize(first_picks);
-            waiting.insert(waiting.end(), near.begin(), near.end());
+            neighbours = neighbours_of(steps, one.settings);
         }
     }
     return best;

@@ -7,6 +7,7 @@
 #include <limits>
 #include <map>
 #include <numeric>
+#include <utility>
 
 namespace sumac::detail::passes {
 namespace {
@@ -21,21 +22,26 @@ struct line {
     std::vector<int> rows, cols;
 };
 
+/// Those of row `i` from `first` to `last`.
+std::span<const int> columns_between(const csr_matrix& a, int i, int first, int last) {
+    const auto whole = a.row(i);
+    return {std::lower_bound(whole.begin(), whole.end(), first),
+            std::lower_bound(whole.begin(), whole.end(), last)};
+}
+
 /// Rows join a line if their columns are most of its columns, or the other way round.
 std::vector<line> grouped_rows(const csr_matrix& a, int first, int last) {
     std::vector<line> lines;
     std::vector<std::vector<std::size_t>> lines_at(a.cols);
     for (int i = 0; i < a.rows; ++i) {
-        const auto whole = a.row(i);
-        const std::vector<int> cols(std::lower_bound(whole.begin(), whole.end(), first),
-                                    std::lower_bound(whole.begin(), whole.end(), last));
+        const auto cols = columns_between(a, i, first, last);
         std::size_t home = lines.size();
         for (std::size_t n = 0;
              !cols.empty() && n < std::min<std::size_t>(8, lines_at[cols[0]].size()); ++n) {
             const auto other = lines_at[cols[0]].rbegin()[static_cast<std::ptrdiff_t>(n)];
             const bool grows = cols.size() > lines[other].cols.size();
-            const auto& more = grows ? cols : lines[other].cols;
-            const auto& fewer = grows ? lines[other].cols : cols;
+            const std::span<const int> known = lines[other].cols;
+            const auto more = grows ? cols : known, fewer = grows ? known : cols;
             if (2 * fewer.size() > more.size() &&
                 std::includes(more.begin(), more.end(), fewer.begin(), fewer.end())) {
                 home = other;
@@ -45,7 +51,7 @@ std::vector<line> grouped_rows(const csr_matrix& a, int first, int last) {
         if (home == lines.size()) lines.emplace_back();
         lines[home].rows.push_back(i);
         if (cols.size() <= lines[home].cols.size()) continue;
-        lines[home].cols = cols;
+        lines[home].cols.assign(cols.begin(), cols.end());
         for (const int j : cols) lines_at[j].push_back(home);
     }
     return lines;
@@ -66,11 +72,6 @@ std::vector<line> with_few_rows(const std::vector<line>& lines) {
 /// For a matrix that repeats nothing: each group starts with the longest row left, and takes those
 /// that share the most columns with it.
 std::vector<line> packed_rows(const csr_matrix& a, int first, int last) {
-    const auto cols_of = [&](int i) {
-        const auto whole = a.row(i);
-        return std::span(std::lower_bound(whole.begin(), whole.end(), first),
-                         std::lower_bound(whole.begin(), whole.end(), last));
-    };
     std::vector<int> left(a.rows);
     std::iota(left.begin(), left.end(), 0);
     std::vector<line> groups(ceil_div(left.size(), max_line_rows));
@@ -81,13 +82,13 @@ std::vector<line> packed_rows(const csr_matrix& a, int first, int last) {
             std::pair<int, std::size_t> best{std::numeric_limits<int>::min(), 0};
             for (std::size_t i = 0; i < left.size(); ++i) {
                 int score = 0;
-                for (const int j : cols_of(left[i]))
+                for (const int j : columns_between(a, left[i], first, last))
                     score += rows.empty() || is_read[j] != 0 ? 1 : -2;
                 if (score > best.first) best = {score, i};
             }
             rows.push_back(left[best.second]);
             left.erase(left.begin() + std::ptrdiff_t(best.second));
-            for (const int j : cols_of(rows.back())) is_read[j] = 1;
+            for (const int j : columns_between(a, rows.back(), first, last)) is_read[j] = 1;
         }
         for (int j = 0; j < a.cols; ++j) {
             if (is_read[j] != 0) cols.push_back(j);

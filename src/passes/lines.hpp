@@ -2,6 +2,7 @@
 
 #include "core/product.hpp"
 
+#include <algorithm>
 #include <optional>
 #include <vector>
 
@@ -30,6 +31,7 @@ struct line_class {
     std::optional<mirror_form> mirror;
 
     int lines() const { return static_cast<int>(row_places.front().size()); }
+    std::ptrdiff_t nnz() const { return std::ssize(values) - std::ranges::count(values, 0.0); }
 };
 
 /// The columns from `first` to `last` of `a` as a few such classes, with each row in one line, if

@@ -7,8 +7,7 @@ namespace sumac::detail::passes {
 
 std::optional<mirror_form> mirror_of(const line_class& lines, double tolerance) {
     const int m = lines.rows, n = lines.cols;
-    const auto products = std::ranges::count_if(lines.values, [](double x) { return x != 0; });
-    if (0.5 * m * n + m + n > 0.9 * double(products)) return std::nullopt;
+    if (0.5 * m * n + m + n > 0.9 * double(lines.nnz())) return std::nullopt;
     const auto at = [&](int i, int j) { return lines.values[std::size_t(i) * n + j]; };
     std::vector<double> allowed(m);
     for (int i = 0; i < m * n; ++i)

@@ -19,7 +19,7 @@ line_work work_of(const line_lists& parts, int variables, const device_profile& 
     line_work work;
     for (const auto& classes : parts) {
         for (const auto& one : classes) {
-            const auto entries = std::ranges::count_if(one.values, [](double x) { return x != 0; });
+            const auto entries = one.nnz();
             // A class is a task. One that hardly repeats leaves lanes idle in a usual tile, and
             // fetches a constant for each multiplication.
             const bool repeats = one.lines() >= 4;
