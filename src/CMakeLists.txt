@@ -12,6 +12,7 @@ find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 find_path(HIGHWAY_INCLUDE_DIR hwy/highway.h REQUIRED)
 
 file(GLOB kernel_files CONFIGURE_DEPENDS kernels/*.cuh kernels/*.cl)
+list(APPEND kernel_files "${PROJECT_SOURCE_DIR}/include/sumac/detail/drequest.hpp")
 set(embedded_header "${CMAKE_CURRENT_BINARY_DIR}/kernels/embedded.hpp")
 add_custom_command(
     OUTPUT "${embedded_header}"

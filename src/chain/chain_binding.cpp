@@ -116,7 +116,8 @@ void chain_binding::launch(const void* scalars, std::size_t count,
 }
 
 void chain_binding::queue_stages(const void* scalars, int ranged, std::size_t first,
-                                 std::size_t last, std::exception_ptr& fault) const {
+                                 std::size_t last, std::exception_ptr& fault,
+                                 const exchange_schedule::tile_orders& orders) const {
     const auto& p = plan_->program();
     if (exchanges_) exchanges_->begin_launch();
     for (std::size_t i = 0; i < plan_->stages().size(); ++i) {
@@ -128,15 +129,15 @@ void chain_binding::queue_stages(const void* scalars, int ranged, std::size_t fi
                                        set == ranged ? last : size_of(set),
                                        nullptr,
                                        workspace_->spill()};
-        const auto launch = [&](const ir::launch_request& request) {
+        const auto launch = [&](const chain_stage& one, const ir::launch_request& request) {
             try {
-                if (!fault && !maps_->is_needless(stage.first_step)) plan_->launch(stage, request);
+                if (!fault && !maps_->is_needless(one.first_step)) plan_->launch(one, request);
             } catch (const std::invalid_argument&) {
                 fault = std::current_exception();
             }
         };
-        exchanges_ ? exchanges_->run(i, whole, border_slots_.data(), std::cref(launch))
-                   : launch(whole);
+        exchanges_ ? exchanges_->run(i, whole, border_slots_.data(), orders, std::cref(launch))
+                   : launch(stage, whole);
     }
     if (exchanges_) exchanges_->end_launch(slots_.data());
 }

@@ -17,7 +17,17 @@ public:
     /// For a launch that is checked. Steps on the set `ranged` run from `first` up to `last`.
     /// Once a CPU's kernel has found a `fault`, only the messages go on, since other ranks wait.
     void queue_stages(const void* scalars, int ranged, std::size_t first, std::size_t last,
-                      std::exception_ptr& fault) const;
+                      std::exception_ptr& fault,
+                      const exchange_schedule::tile_orders& orders = {}) const;
+    /// For `queue_stages`, if a whole launch of `next` follows at once.
+    exchange_schedule::tile_orders orders_before(const chain_binding& next) const {
+        if (!exchanges_ || !next.exchanges_) return {};
+        return exchanges_->orders_before(*next.exchanges_, slots_, next.slots_);
+    }
+    /// After a failure of launches that belong together, whose messages may be half started.
+    void leave_out_of_step() const {
+        if (exchanges_) exchanges_->leave_out_of_step();
+    }
     std::size_t allocated_bytes() const {
         return maps_->bytes() + workspace_->bytes() + (exchanges_ ? exchanges_->bytes() : 0);
     }

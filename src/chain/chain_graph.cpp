@@ -20,6 +20,11 @@ public:
                     backend().name(), own.name());
             scalars_ += one->plan().program().scalars.size();
         }
+        for (std::size_t i = 0; i + 1 < launches_.size(); ++i) {
+            const auto [place, is_new] = orders_.try_emplace(pair_at(i));
+            if (is_new) place->second = launches_[i]->orders_before(*launches_[i + 1]);
+        }
+        orders_.try_emplace(pair_at(launches_.size() - 1));
         graph_ = backend().new_graph();
     }
 
@@ -31,21 +36,37 @@ public:
         std::exception_ptr fault;
         const auto in_turn = [&] {
             const auto* next = static_cast<const std::byte*>(scalars);
-            for (const auto& one : launches_) {
-                const auto& p = one->plan().program();
-                one->queue_stages(next, ir::elements_set, 0, one->size_of(ir::elements_set), fault);
+            for (std::size_t i = 0; i < launches_.size(); ++i) {
+                const auto& one = *launches_[i];
+                const auto& p = one.plan().program();
+                one.queue_stages(next, ir::elements_set, 0, one.size_of(ir::elements_set), fault,
+                                 orders_.at(pair_at(i)));
                 next += p.scalars.size() * detail::size_of(p.real);
             }
         };
-        const auto run = [&] { graph_ ? graph_->launch(std::cref(in_turn)) : in_turn(); };
+        const auto run = [&] {
+            try {
+                graph_ ? graph_->launch(std::cref(in_turn)) : in_turn();
+            } catch (...) {
+                for (const auto& one : launches_) one->leave_out_of_step();
+                throw;
+            }
+        };
         queue ? backend().with_queue(*queue, std::cref(run)) : run();
         if (fault) std::rethrow_exception(fault);
     }
 
 private:
+    /// A launch and the one after it, if any.
+    using launch_pair = std::pair<const chain_binding*, const chain_binding*>;
+
+    launch_pair pair_at(std::size_t i) const {
+        return {launches_[i].get(), i + 1 < launches_.size() ? launches_[i + 1].get() : nullptr};
+    }
     const Backend& backend() const { return launches_.front()->plan().backend(); }
 
     std::vector<std::shared_ptr<const chain_binding>> launches_;
+    std::map<launch_pair, exchange_schedule::tile_orders> orders_;
     std::size_t scalars_ = 0;
     std::unique_ptr<KernelGraph> graph_;
 };

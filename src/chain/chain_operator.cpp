@@ -92,7 +92,7 @@ template <typename T>
 std::string ChainOperator<T>::get_ir() const {
     auto text = to_text(plan_->program());
     for (const auto& stage : plan_->stages()) {
-        if (stage.ir_text) text += "\n" + stage.ir_text();
+        if (stage.kernel) text += "\n" + to_text(*stage.kernel);
     }
     return text;
 }

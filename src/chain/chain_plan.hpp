@@ -22,7 +22,8 @@ struct chain_stage {
     /// Null unless it is generated.
     std::shared_ptr<const CompiledKernel> compiled;
     std::string description;
-    std::function<std::string()> ir_text;
+    /// What `compiled` was made from.
+    std::shared_ptr<const ir::kernel> kernel;
 };
 
 /// Device memory for the temporaries that pass between kernels.

@@ -38,22 +38,17 @@ std::vector<exchange_span> exchange_spans(const ir::program& p) {
     return spans;
 }
 
-/// The offsets of all values at some points of a step's input, in the order of `ghost_addressing`.
-std::vector<std::size_t> offsets_at(const chain_plan& plan, const ir::step& step,
-                                    const std::vector<long long>& places, std::size_t ld) {
-    const auto& p = plan.program();
-    const auto& input = p.fields[step.reads.front()];
-    const auto at = addressing_of(p, input, plan.device().preferred_run);
-    const std::size_t points = p.maps[step.map].options.whole_elements ? input.points : 1;
+/// The offsets of all values at some points of a field, in the order of `ghost_addressing`.
+std::vector<std::size_t> offsets_at(const chain_plan& plan, const ir::field& input,
+                                    std::span<const std::uint32_t> points, std::size_t ld) {
+    const auto at = addressing_of(plan.program(), input, plan.device().preferred_run);
     std::vector<std::size_t> offsets;
-    offsets.reserve(places.size() * points * input.planes());
-    for (const std::size_t place : places) {
-        for (auto point = place * points; point < (place + 1) * points; ++point) {
-            for (int i = 0; i < input.planes(); ++i) {
-                offsets.push_back(at.start_of(point / input.points) +
-                                  at.offset_of(i / input.variables, point % input.points,
-                                               i % input.variables, ld));
-            }
+    offsets.reserve(points.size() * input.planes());
+    for (const std::size_t point : points) {
+        for (int i = 0; i < input.planes(); ++i) {
+            offsets.push_back(
+                at.start_of(point / input.points) +
+                at.offset_of(i / input.variables, point % input.points, i % input.variables, ld));
         }
     }
     return offsets;
@@ -103,17 +98,24 @@ exchange_schedule::exchange_schedule(const chain_plan& plan, const checked_maps&
     for (const auto& span : exchange_spans(p_)) {
         const auto& step = *span.step;
         if (step.spans_ranks && ranks.size() == 1) continue;
-        exchanges_.push_back(
-            {&step, stages_where([&](auto& one) { return one.first_step < span.start; }),
-             stages_where([&](auto& one) { return one.last_step <= span.finish; }),
-             step.spans_ranks ? ranks.new_reduction(plan.executor(), step.name, p_.real,
-                                                    p_.fields[step.output()].values(), step.how)
-                              : new_halo(step, maps.routes[step.map], ranks, slots)});
+        auto& made = exchanges_.emplace_back(timed_exchange{
+            &step, stages_where([&](auto& one) { return one.first_step < span.start; }),
+            stages_where([&](auto& one) { return one.last_step <= span.finish; })});
+        if (step.spans_ranks) {
+            made.exchange = ranks.new_reduction(plan.executor(), step.name, p_.real,
+                                                p_.fields[step.output()].values(), step.how);
+        } else {
+            make_halo(made, maps.routes[step.map], ranks, slots);
+        }
     }
-    for (const auto& stage : stages) {
-        orders_.push_back(order_tiles(stage, maps, slots));
-        has_border_sums_ |= orders_.back().tiles && has_partial_results(stage);
-    }
+    check_together(&ranks, [&] {
+        for (std::size_t i = 0; i < stages.size(); ++i) {
+            const auto& order = orders_.emplace_back(order_tiles(i, maps, slots));
+            if (!order) continue;
+            has_border_sums_ |= order->is_split() && has_partial_results(stages[i]);
+            bytes_ += order->bytes();
+        }
+    });
     if (has_border_sums_) slots[ir::slot_list(p_).count(p_.partials_set)] *= 2;
     registration_ = plan.backend().faults.add([this] {
         auto failed = is_reported_ ? nullptr : failure();
@@ -131,14 +133,22 @@ exchange_schedule::~exchange_schedule() {
     plan_.backend().faults.remove(*registration_);
 }
 
-std::shared_ptr<Exchange> exchange_schedule::new_halo(const ir::step& step, const halo_route& route,
-                                                      const Transport& ranks,
-                                                      std::span<ir::word> slots) {
+void exchange_schedule::make_halo(timed_exchange& halo, const halo_route& route,
+                                  const Transport& ranks, std::span<ir::word> slots) {
+    const auto& step = *halo.step;
     const int input = step.reads.front();
+    const std::size_t width =
+        p_.maps[step.map].options.whole_elements ? p_.fields[input].points : 1;
     std::vector<listed_message> sends, receives;
-    for (const auto& [rank, places] : route.sent_by(step))
-        sends.push_back(
-            {rank, 0, offsets_at(plan_, step, places, slots[ir::slot_list::ld(input)])});
+    for (const auto& [rank, places] : route.sent_by(step)) {
+        const auto first = halo.points.size();
+        for (const std::size_t place : places) {
+            for (std::size_t i = 0; i < width; ++i) halo.points.push_back(place * width + i);
+        }
+        sends.push_back({rank, 0,
+                         offsets_at(plan_, p_.fields[input], std::span(halo.points).subspan(first),
+                                    slots[ir::slot_list::ld(input)])});
+    }
     std::size_t values = 0;
     for (const auto& [rank, count] : route.received_by(step)) {
         auto& indices = receives.emplace_back(listed_message{rank, 0}).indices;
@@ -147,19 +157,24 @@ std::shared_ptr<Exchange> exchange_schedule::new_halo(const ir::step& step, cons
         values += indices.size();
     }
     const std::size_t size = ir::bytes_of(p_.fields[input].element);
-    ghosts_.push_back(allocate_owned(plan_.backend(), values * size));
+    halo.exchange = ranks.new_halo(plan_.executor(), "the halo " + p_.maps[step.map].name, size,
+                                   sends, receives);
+    const void* ghosts = halo.exchange->target_in_place();
+    if (ghosts == nullptr)
+        ghosts = ghosts_.emplace_back(allocate_owned(plan_.backend(), values * size)).get();
     bytes_ += values * size;
-    slots[ir::slot_list(p_).ghosts(step.halo)] = reinterpret_cast<ir::word>(ghosts_.back().get());
-    return ranks.new_halo(plan_.executor(), "the halo " + p_.maps[step.map].name, size, sends,
-                          receives);
+    slots[ir::slot_list(p_).ghosts(step.halo)] = reinterpret_cast<ir::word>(ghosts);
 }
 
-exchange_schedule::tile_order exchange_schedule::order_tiles(const chain_stage& stage,
-                                                             const checked_maps& maps,
-                                                             std::span<const ir::word> slots) {
-    if (!stage.compiled) return {};
-    const auto tile = stage.compiled->elements();
-    const auto elements = slots[ir::slot_list(p_).count(p_.set_of(p_.steps[stage.first_step]))];
+std::size_t exchange_schedule::elements_of(const chain_stage& stage, const ir::word* slots) const {
+    return slots[ir::slot_list(p_).count(p_.set_of(p_.steps[stage.first_step]))];
+}
+
+std::shared_ptr<const tile_order> exchange_schedule::order_tiles(
+    std::size_t index, const checked_maps& maps, std::span<const ir::word> slots) const {
+    const auto& stage = plan_.stages()[index];
+    if (!stage.compiled) return nullptr;
+    const auto tile = stage.compiled->elements(), elements = elements_of(stage, slots.data());
     std::vector<bool> has_ghost(ceil_div(elements, tile));
     for (auto i = stage.first_step; i < stage.last_step; ++i) {
         const auto& step = p_.steps[i];
@@ -176,13 +191,72 @@ exchange_schedule::tile_order exchange_schedule::order_tiles(const chain_stage& 
                 has_ghost[point / map.to.points / tile] = true;
         }
     }
-    const std::size_t interior = std::count(has_ghost.begin(), has_ghost.end(), false);
-    if (interior == 0 || interior == has_ghost.size()) return {};
-    index_list tiles(has_ghost.size());
-    std::iota(tiles.begin(), tiles.end(), 0);
-    std::stable_partition(tiles.begin(), tiles.end(), [&](auto one) { return !has_ghost[one]; });
-    bytes_ += tiles.size() * sizeof tiles[0];
-    return {upload_indices(plan_.backend(), tiles), interior, tiles.size()};
+    std::vector<sent_halo> sent;
+    for (const auto& one : exchanges_) {
+        if (one.start != index + 1 || one.step->halo < 0) continue;
+        if (auto found = sent_by_tiles(plan_, stage, elements, &maps, one.step->reads.front(),
+                                       one.exchange, one.points))
+            sent.push_back(std::move(*found));
+    }
+    if (sent.empty() && std::ranges::count(has_ghost, true) == 0) return nullptr;
+    return std::make_shared<tile_order>(plan_, stage, std::move(has_ghost), std::move(sent));
+}
+
+std::optional<std::pair<std::size_t, int>> exchange_schedule::last_writer(
+    const exchange_schedule& next, const timed_exchange& halo, std::span<const ir::word> slots,
+    std::span<const ir::word> next_slots) const {
+    const auto outline = [](const exchange_schedule& own, int f, std::span<const ir::word> words) {
+        const auto& one = own.p_.fields[f];
+        const auto at = addressing_of(own.p_, one, own.plan_.device().preferred_run);
+        return std::tuple(words[ir::slot_list::data(f)],
+                          at.counts_rows ? words[ir::slot_list::ld(f)] : 0,
+                          words[ir::slot_list(own.p_).count(one.set)], one.what, one.element,
+                          one.layout, one.points, one.variables, one.components, at.run);
+    };
+    // What a chain writes overlaps none of its other arrays, so no other field need be looked at.
+    const auto wanted = outline(next, halo.step->reads.front(), next_slots);
+    for (auto index = plan_.stages().size(); index-- > 0;) {
+        const auto& stage = plan_.stages()[index];
+        for (auto i = stage.first_step; i < stage.last_step; ++i) {
+            for (const int f : p_.steps[i].writes) {
+                if (outline(*this, f, slots) == wanted) return std::pair(index, f);
+            }
+        }
+    }
+    return std::nullopt;
+}
+
+exchange_schedule::tile_orders exchange_schedule::orders_before(
+    const exchange_schedule& next, std::span<const ir::word> slots,
+    std::span<const ir::word> next_slots) const {
+    std::map<std::size_t, std::vector<sent_halo>> sent;
+    for (const auto& one : next.exchanges_) {
+        if (one.start != 0 || one.step->halo < 0) continue;
+        const auto writer = last_writer(next, one, slots, next_slots);
+        if (!writer) continue;
+        const auto [index, field] = *writer;
+        const auto& stage = plan_.stages()[index];
+        // A halo has one round in flight. In another order of tiles, a sum would round otherwise.
+        if ((&next == this && index < one.finish) || has_partial_results(stage)) continue;
+        auto found = sent_by_tiles(plan_, stage, elements_of(stage, slots.data()), nullptr, field,
+                                   one.exchange, one.points);
+        if (!found) continue;
+        found->is_read_here = &next == this && index == one.finish;
+        sent[index].push_back(std::move(*found));
+    }
+    auto orders = orders_;
+    for (auto& [index, halos] : sent) {
+        const auto& stage = plan_.stages()[index];
+        std::vector<bool> has_ghost(
+            ceil_div(elements_of(stage, slots.data()), stage.compiled->elements()));
+        if (const auto& own = orders_[index]) {
+            has_ghost = own->has_ghost();
+            halos.insert(halos.end(), own->sent().begin(), own->sent().end());
+        }
+        orders[index] =
+            std::make_shared<tile_order>(plan_, stage, std::move(has_ghost), std::move(halos));
+    }
+    return orders;
 }
 
 bool exchange_schedule::has_partial_results(const chain_stage& stage) const {
@@ -232,7 +306,8 @@ std::exception_ptr exchange_schedule::failure() const {
 void exchange_schedule::start(std::size_t stage, const ir::word* slots) const {
     for (const auto& one : exchanges_) {
         const int source = one.step->spans_ranks ? one.step->output() : one.step->reads.front();
-        if (one.start == stage) one.exchange->start(operand_at(slots[ir::slot_list::data(source)]));
+        if (one.start == stage && !one.exchange->is_started())
+            one.exchange->start(operand_at(slots[ir::slot_list::data(source)]));
     }
 }
 
@@ -251,29 +326,26 @@ void exchange_schedule::begin_launch() const {
 }
 
 void exchange_schedule::run(std::size_t index, ir::launch_request request,
-                            const ir::word* border_slots,
-                            const std::function<void(const ir::launch_request&)>& launch) const {
+                            const ir::word* border_slots, const tile_orders& orders,
+                            const stage_launcher& launch) const {
     const auto* slots = request.slots;
     const auto& stage = plan_.stages()[index];
-    const auto& [tiles, interior, all] = orders_[index];
+    const auto& order = (orders.empty() ? orders_ : orders)[index];
+    const bool is_whole = order && request.last - request.first == elements_of(stage, slots);
+    const bool is_split = order && order->is_split();
     start(index, slots);
     finish(index, false, slots);
-    const auto elements = slots[ir::slot_list(p_).count(p_.set_of(p_.steps[stage.first_step]))];
-    if (tiles && request.last - request.first == elements) {
-        request.listed = static_cast<const std::uint32_t*>(tiles.get());
-        request.listed_tiles = interior;
-        launch(request);
-        finish(index, true, slots);
-        request.listed += interior;
-        request.listed_tiles = all - interior;
-    } else {
-        finish(index, true, slots);
-        launch(request);
-        if (!tiles || !has_partial_results(stage)) return;
-        request.last = request.first;  // clears what a whole launch has left
+    if (is_whole && is_split) order->launch(0, request, launch);
+    finish(index, true, slots);
+    if (is_whole) {
+        if (is_split) request.slots = border_slots;
+        return order->launch(is_split ? 1 : 0, request, launch);
     }
+    launch(stage, request);
+    if (!is_split || !has_partial_results(stage)) return;
+    request.last = request.first;  // clears what a whole launch has left
     request.slots = border_slots;
-    launch(request);
+    launch(stage, request);
 }
 
 void exchange_schedule::end_launch(const ir::word* slots) const {

@@ -171,8 +171,8 @@ checked_maps::checked_maps(const ir::program& p, const std::vector<map_indices>&
         require(is_given[i] || p.maps[i].from.set < 0, "the map '{}' is missing", p.maps[i].name);
 }
 
-owned_memory upload_indices(const Backend& backend, const index_list& table) {
-    const auto bytes = table.size() * sizeof(std::uint32_t);
+owned_memory upload_bytes(const Backend& backend, std::span<const std::byte> table) {
+    const auto bytes = table.size();
     auto memory = allocate_owned(backend, bytes);
     if (bytes > 0) backend.copy({memory.get(), table.data(), bytes});
     backend.synchronize();

@@ -16,7 +16,10 @@ struct checked_maps {
 };
 
 /// Blocks.
-owned_memory upload_indices(const Backend& backend, const index_list& table);
+owned_memory upload_bytes(const Backend& backend, std::span<const std::byte> table);
+inline owned_memory upload_indices(const Backend& backend, const index_list& table) {
+    return upload_bytes(backend, std::as_bytes(std::span(table)));
+}
 
 /// A chain's maps on its device, in the forms that `ir::slot_list` describes.
 class map_tables {

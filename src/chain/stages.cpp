@@ -83,29 +83,20 @@ chain_stage kernel_stage(const Backend& backend, const passes::segment& steps,
                          const passes::schedule& chosen, std::vector<std::string>& faults) {
     const auto kernel = std::make_shared<const ir::kernel>(passes::lower(steps, chosen));
     faults = faults_of(*kernel);
-    const std::shared_ptr<const CompiledKernel> compiled =
-        backend.chain_compiler()->compile(*kernel);
+    const auto work = work_of(steps);
+    chain_stage stage{.first_step = steps.first,
+                      .last_step = steps.last,
+                      .name = names_of(steps),
+                      .bytes = work.bytes,
+                      .kernel = kernel};
+    compile_stage(backend, stage);
     auto what = chosen.settings.to_spec().to_string();
-    if (compiled->registers() > 0)
-        what += fmt::format(", with {} registers", compiled->registers());
+    if (stage.compiled->registers() > 0)
+        what += fmt::format(", with {} registers", stage.compiled->registers());
     what += fmt::format(", {} phases and {} bytes of scratch", kernel->phases.size(),
                         kernel->scratch_bytes);
-    const auto work = work_of(steps);
-    const auto name = names_of(steps);
-    return {.first_step = steps.first,
-            .last_step = steps.last,
-            .name = name,
-            .bytes = work.bytes,
-            .launch =
-                [&backend, compiled, name, bytes = work.bytes](const ir::launch_request& request) {
-                    const logged_scope scope(
-                        backend.loggers,
-                        {activity::kind::launch, name, bytes * (request.last - request.first)});
-                    compiled->launch(request);
-                },
-            .compiled = compiled,
-            .description = describe(steps, name, work, what),
-            .ir_text = [kernel] { return to_text(*kernel); }};
+    stage.description = describe(steps, stage.name, work, what);
+    return stage;
 }
 
 void append(built_stages& all, chain_stage stage, const std::vector<std::string>& faults) {
@@ -116,6 +107,16 @@ void append(built_stages& all, chain_stage stage, const std::vector<std::string>
 }
 
 }  // namespace
+
+void compile_stage(const Backend& backend, chain_stage& stage) {
+    stage.compiled = backend.chain_compiler()->compile(*stage.kernel);
+    stage.launch = [&backend, compiled = stage.compiled, name = stage.name,
+                    bytes = stage.bytes](const ir::launch_request& request) {
+        const logged_scope scope(backend.loggers, {activity::kind::launch, name,
+                                                   bytes * (request.last - request.first)});
+        compiled->launch(request);
+    };
+}
 
 built_stages interpreted_stages(const ir::program& p, const device_profile& device) {
     const passes::program_analysis facts(p, device, true);

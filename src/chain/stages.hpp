@@ -15,4 +15,7 @@ built_stages compiled_stages(const std::shared_ptr<const Executor>& exec, const 
                              const device_profile& device, const chain_options& options,
                              const schedule_override& change);
 
+/// Compiles the stage's `kernel`, and sets `compiled` and `launch`.
+void compile_stage(const Backend& backend, chain_stage& stage);
+
 }  // namespace sumac::detail

@@ -1,6 +1,7 @@
 #include "codegen/simt_text.hpp"
 
 #include "codegen/function_text.hpp"
+#include "codegen/send_text.hpp"
 #include "core/arithmetic.hpp"
 #include "kernels/embedded.hpp"
 
@@ -85,7 +86,7 @@ public:
         }
         phases = fmt::format(
             "    const unsigned count = last - tile < {0} ? (unsigned)(last - tile) : {0};\n{1}",
-            settings.elements, phases);
+            settings.elements, phases + sends_.epilogue);
         const auto start =
             fmt::format("long tile = first + (long)block_id() * {}", settings.elements);
         auto shared_bytes = k_.scratch_bytes;
@@ -113,7 +114,7 @@ public:
                                    embedded::chain_reductions);
         }
         if (has_products_) prelude += embedded::chain_tiles;
-        return {prelude + head() + body + "}\n", tables_.bytes(), shared_bytes};
+        return {prelude + sends_.prelude + head() + body + "}\n", tables_.bytes(), shared_bytes};
     }
 
 private:
@@ -127,7 +128,9 @@ private:
                                   ? fmt::format("{}GLOBAL {}*", one.is_written ? "" : "const ",
                                                 c_name(one.element))
                                   : std::string(c_name(one.element));
-            parameters += fmt::format("{} {}a{}, ", type, is_pointer ? "__restrict " : "", i);
+            // Threads send what others have written, so no store may move past the barrier.
+            const bool is_own = is_pointer && std::ranges::count(k_.sent, i) == 0;
+            parameters += fmt::format("{} {}a{}, ", type, is_own ? "__restrict " : "", i);
             unpacked +=
                 is_pointer
                     ? fmt::format("    {0} const a{1} = ({0})spilled[{1}];\n", type, i)
@@ -142,7 +145,9 @@ private:
             "thread_id();\n",
             k_.settings.threads, std::min(blocks, std::min(16, 1024 / k_.settings.threads)),
             options_.spills_arguments ? "const GLOBAL u64* spilled, " : parameters,
-            k_.takes_list ? ", const GLOBAL unsigned* __restrict listed, long tiles" : "",
+            k_.takes_list
+                ? ", const GLOBAL unsigned* __restrict listed, long tiles" + sends_.parameters
+                : "",
             options_.spills_arguments ? unpacked : "",
             options_.hides_thread_id ? "volatile" : "const");
     }
@@ -313,6 +318,7 @@ private:
 
     const ir::kernel& k_;
     const simt_text_options& options_;
+    const send_text sends_{k_};
     table_pool tables_;
     std::size_t faults_ = 0;
     int first_thread_ = 0;

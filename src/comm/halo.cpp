@@ -21,13 +21,24 @@ public:
     }
 
     void start(const halo_operand& source) final {
-        if (is_started_) throw std::invalid_argument("a halo was started twice with no finish");
+        require_finished();
         check(source, plan_.least_source_size, "source");
         throw_if_failed();
         if (!requests_.empty()) send(static_cast<char*>(const_cast<void*>(source.data)));
         if (source.exec) hand_over(*exec_, *source.exec);
         is_started_ = true;
     }
+
+    void start_by(const std::function<void()>& launch) final {
+        require_finished();
+        throw_if_failed();
+        expect_starts(launch);
+        is_started_ = true;
+    }
+
+    bool is_started() const final { return is_started_; }
+    std::span<const kernel_message> kernel_messages() const final { return kernel_messages_; }
+    const void* target_in_place() const final { return in_place_; }
 
     void finish(const halo_operand& target) final {
         if (!is_started_) throw std::invalid_argument("a halo was finished with no start");
@@ -75,6 +86,19 @@ protected:
         }
     }
 
+    /// `packed` is the address for the device.
+    void offer_in_place(const char* packed) {
+        const auto received = std::span(plan_.indices).first(plan_.received_values);
+        for (std::size_t i = 0; i < received.size(); ++i) {
+            if (received[i] != i) return;
+        }
+        if (!received.empty()) in_place_ = packed;
+    }
+
+    void expect_starts(const std::function<void()>& launch) {
+        backend_of(*exec_).is_captured() ? launch() : progress_.expect(requests_, launch);
+    }
+
     void throw_if_failed() const {
         if (const auto failed = failure()) std::rethrow_exception(failed);
     }
@@ -86,12 +110,18 @@ protected:
     const std::shared_ptr<const Executor> exec_;
     const halo_plan plan_;
     std::vector<std::shared_ptr<Request>> requests_;
+    std::vector<kernel_message> kernel_messages_;
+    const void* in_place_ = nullptr;
 
     /// Kernels copy a value in `words_` words.
     const std::size_t word_bytes_;
     const unsigned words_ = plan_.value_bytes / word_bytes_;
 
 private:
+    void require_finished() const {
+        if (is_started_) throw std::invalid_argument("a halo was started twice with no finish");
+    }
+
     bool abandon_requests() {
         bool released = true;
         for (const auto& request : requests_) released &= progress_.abandon(*request);
@@ -124,7 +154,9 @@ public:
     HostDrivenHalo(std::shared_ptr<const Executor> exec, halo_plan plan, std::size_t alignment)
         : Halo(std::move(exec), std::move(plan), alignment),
           packed_(exec_->get_master(), packed_bytes()) {
-        if (!backend_of(*exec_).space().is_host()) {
+        if (backend_of(*exec_).space().is_host()) {
+            offer_in_place(packed_.get_data());
+        } else {
             program_ = simt().compile(gather_source(word_bytes_));
             indices_ = array<std::size_t>(exec_, plan_.indices);
             packed_on_device_ = array<char>(exec_, packed_bytes());
@@ -142,7 +174,7 @@ private:
     void receive(char* target) override {
         for (const auto& request : requests_) progress_.wait(request->handle());
         throw_if_failed();
-        copy_listed(false, target, 0, plan_.received_values);
+        if (target != in_place_) copy_listed(false, target, 0, plan_.received_values);
     }
 
     void copy_listed(bool gathers, char* values, std::size_t first, std::size_t count) {
@@ -176,8 +208,8 @@ private:
     std::unique_ptr<Program> program_;
 };
 
-/// One kernel packs and starts, and another waits and unpacks. They pack straight into memory that
-/// MPI can use.
+/// One kernel packs and starts, unless a chain's own does, and another waits and unpacks. They pack
+/// straight into memory that MPI can use.
 class KernelDrivenHalo final : public Halo {
 public:
     KernelDrivenHalo(std::shared_ptr<const Executor> exec, halo_plan plan, std::size_t alignment)
@@ -199,6 +231,15 @@ public:
 
         starts_ = shares_of(&halo_plan::transfer::sent, packed.device);
         finishes_ = shares_of(&halo_plan::transfer::received, packed.device);
+        waits_ = shares_of(nullptr, packed.device);
+        for (std::size_t i = 0; i < requests_.size(); ++i) {
+            const auto [first, count] = plan_.transfers[i].sent;
+            kernel_messages_.push_back({requests_[i]->handle(),
+                                        packed.device + first * plan_.value_bytes,
+                                        std::span(plan_.indices).subspan(first, count)});
+        }
+        // AMD's GPUs do not cache coherent pinned memory, so each read would cross the link.
+        if (!pinned_ || backend.driver().name() == "cuda") offer_in_place(packed.device);
     }
 
 private:
@@ -206,7 +247,7 @@ private:
                                     char* packed) const {
         std::vector<kt::halo_share> shares;
         for (std::size_t i = 0; i < requests_.size(); ++i) {
-            const auto [first, count] = plan_.transfers[i].*copied;
+            const auto [first, count] = copied ? plan_.transfers[i].*copied : halo_plan::values{};
             // A thread has one load in flight here, where a plain copy has four.
             const unsigned parts = blocks_for(4 * count * plan_.value_bytes);
             for (unsigned part = 0; part < parts; ++part) {
@@ -219,10 +260,12 @@ private:
 
     void send(char* source) override {
         const auto start = [&] { launch(*start_, starts_, source); };
-        backend_of(*exec_).is_captured() ? start() : progress_.expect(requests_, std::cref(start));
+        expect_starts(std::cref(start));
     }
 
-    void receive(char* target) override { launch(*finish_, finishes_, target); }
+    void receive(char* target) override {
+        launch(*finish_, target == in_place_ ? waits_ : finishes_, target);
+    }
 
     void launch(const Program& program, const array<kt::halo_share>& list, char* values) const {
         const void* shares = list.get_const_data();
@@ -232,7 +275,7 @@ private:
 
     std::unique_ptr<Program> start_, finish_;
     array<std::size_t> indices_;
-    array<kt::halo_share> starts_, finishes_;
+    array<kt::halo_share> starts_, finishes_, waits_;
     std::shared_ptr<const pinned_block> pinned_;
     array<char> on_device_;
 };

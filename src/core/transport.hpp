@@ -2,11 +2,14 @@
 
 #include <sumac/chain_steps.hpp>
 #include <sumac/communicator.hpp>
+#include <sumac/detail/drequest.hpp>
 
 #include "core/product.hpp"
 
 #include <exception>
+#include <functional>
 #include <map>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -20,7 +23,16 @@ struct listed_message {
     std::vector<std::size_t> indices;
 };
 
-/// Values that travel between ranks, any number of times. Both calls go in the device's queue.
+/// What a kernel needs to start a message.
+struct kernel_message {
+    kt::drequest request;
+    /// Where the values at `indices` go. A receive has none.
+    char* packed;
+    std::span<const std::size_t> indices;
+};
+
+/// Values that travel between ranks, any number of times. Starts and finishes go in the device's
+/// queue.
 class Exchange {
 public:
     virtual ~Exchange() = default;
@@ -28,6 +40,16 @@ public:
     /// Later work may change the source.
     virtual void start(const halo_operand& source) = 0;
     virtual void finish(const halo_operand& target) = 0;
+    virtual bool is_started() const = 0;
+
+    /// By rank, first the receives and then the sends. None if kernels cannot start them.
+    virtual std::span<const kernel_message> kernel_messages() const = 0;
+    /// In place of `start`. `launch` queues the first of the kernels that pack and start them.
+    virtual void start_by(const std::function<void()>& launch) = 0;
+    /// A target for which `finish` copies nothing, or null if none suits the device's kernels. It
+    /// holds the values until the next start.
+    virtual const void* target_in_place() const = 0;
+
     /// A std::runtime_error that names the first message known to have failed; else null.
     virtual std::exception_ptr failure() const = 0;
 };

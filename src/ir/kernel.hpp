@@ -119,6 +119,8 @@ struct kernel {
     std::vector<phase> phases;
     /// Whether a launch may list its tiles, so that those with no ghosts can go first.
     bool takes_list = false;
+    /// The arguments from whose memory the first tiles of such a list send what they have written.
+    std::vector<std::size_t> sent;
 };
 
 /// Those of all tasks, in order.

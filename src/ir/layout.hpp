@@ -106,6 +106,9 @@ struct launch_request {
     /// memory, and counts tiles from element 0, which must be `first`.
     const std::uint32_t* listed = nullptr;
     std::size_t listed_tiles = 0;
+    /// For a kernel that sends: the table of chain_sends.cuh, for so many of the first tiles.
+    const word* sends = nullptr;
+    std::size_t sending_tiles = 0;
 };
 
 /// The messages of the faults that any step of these kinds may meet.

@@ -79,7 +79,7 @@ if(NOT TARGET sumac_internal) # this is second_mpi
     return()
 endif()
 
-add_mpi_test(mpi.emulated.chains 2 sumac_mpi_tests --gtest_filter=Chain*Graph*/device ${emulated})
+add_mpi_test(mpi.emulated.chains 2 sumac_mpi_tests --gtest_filter=Chain*Graph*/device:Chain*Sends*/device ${emulated})
 
 include("${root}/cmake/nvcc.cmake")
 if(CUDAToolkit_NVCC_EXECUTABLE)

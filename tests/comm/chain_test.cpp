@@ -7,6 +7,7 @@
 #include <atomic>
 #include <cmath>
 #include <numeric>
+#include <optional>
 #include <random>
 #include <thread>
 
@@ -182,6 +183,106 @@ TEST_P(ChainOnRanksTest, ReplaysAGraphWithOtherScalarsAndArrays) {
     EXPECT_EQ(line.x.to_vector().back(), factor * (((rank + 1) * length - 1 + moved) % all));
     EXPECT_EQ(line.total.to_vector()[0], factor * all * (all - 1) / 2);
     EXPECT_TRUE(throws_with<std::invalid_argument>("have 2 scalars", [&] { twice.launch({1}); }));
+}
+
+/// A map that is the same on each rank, but for the ranks that it names.
+struct scattered_ring {
+    static constexpr int length = 1200;
+
+    scattered_ring(int rank, int size) {
+        for (int i = 0; i < length; ++i) {
+            const int hop = i % 600 < 50 ? i % 3 : -1;
+            indices.push_back((i * 7 + 3) % length);
+            owners.push_back(hop < 0 ? rank : hop == 0 ? loopback_rank : (rank + hop) % size);
+            hops.push_back(std::max(hop, 0));
+        }
+    }
+
+    /// Each rank's x differs, and has two variables.
+    static std::vector<reals> start(int size) {
+        std::vector<reals> all(size, reals(2 * length));
+        for (int r = 0; r < size; ++r) std::iota(all[r].begin(), all[r].end(), 5000 * r);
+        return all;
+    }
+
+    std::vector<reals> gathered(const std::vector<reals>& all) const {
+        auto result = all;
+        for (std::size_t r = 0; r < all.size(); ++r) {
+            for (int i = 0; i < 2 * length; ++i)
+                result[r][i] = all[(r + hops[i / 2]) % all.size()][2 * indices[i / 2] + i % 2];
+        }
+        return result;
+    }
+
+    values indices, owners, hops;
+};
+
+/// Where the driver's stand-in counts them.
+void expect_packing_launches(const std::string& memory, std::optional<int> count) {
+    auto* take = reinterpret_cast<int (*)()>(driver_function("take_packing_launches"));
+    if (memory != "device" || take == nullptr) return;
+    const int found = take();
+    EXPECT_EQ(found, count.value_or(found));
+}
+
+TEST_P(ChainOnRanksTest, SendsFromTheKernelThatScatters) {
+    constexpr int length = scattered_ring::length;
+    chain<double> steps(array_layout::element_major);
+    steps.array("x", {1, 2}).array("y", {1, 2}).array("z", {1, 2});
+    steps.map("mirror", {.partial = true}).map("next", {.halo = true});
+    steps.scatter("y", "x", "mirror").gather("z", "y", "next");
+    const scattered_ring next(rank, size);
+    values mirror(length);
+    const auto given = scattered_ring::start(size);
+    auto scattered = given;
+    for (int i = 0; i < length; ++i) {
+        mirror[i] = i % 5 == 0 ? -1 : length - 1 - i;
+        for (int r = 0; r < size && mirror[i] >= 0; ++r)
+            std::copy_n(&given[r][2 * i], 2, &scattered[r][2 * mirror[i]]);
+    }
+    array<double> x(exec, given[rank]), y(exec, given[rank]), z(exec, 2 * length);
+    const auto bound =
+        ChainOperator<double>(exec, steps)
+            .bind({{"elements", length}}, {{"x", all_of(x)}, {"y", all_of(y)}, {"z", all_of(z)}},
+                  {{"mirror", mirror}, {"next", next.indices, next.owners}}, ranks);
+    expect_packing_launches(GetParam(), std::nullopt);
+    for (int round = 0; round < 2; ++round) bound.launch();
+    EXPECT_TRUE(z.to_vector() == next.gathered(scattered)[rank]);
+    expect_packing_launches(GetParam(), 0);
+
+    z.fill(0);
+    bound.launch({}, {.first = 0, .count = 1});
+    EXPECT_EQ(z.to_vector()[0], next.gathered(scattered)[rank][0]);
+    expect_packing_launches(GetParam(), 1);
+}
+
+TEST_P(ChainOnRanksTest, SendsFromOneLaunchOfAGraphForTheNext) {
+    constexpr int length = scattered_ring::length;
+    chain<double> steps(array_layout::element_major);
+    steps.array("x", {1, 2})
+        .array("y", {1, 2})
+        .map("next", {.halo = true})
+        .gather("y", "x", "next");
+    const scattered_ring next(rank, size);
+    auto expected = scattered_ring::start(size);
+    array<double> x(exec, expected[rank]), y(exec, 2 * length);
+    const ChainOperator<double> op(exec, steps);
+    const auto bind = [&] {
+        return op.bind({{"elements", length}}, {{"x", all_of(x)}, {"y", all_of(y)}},
+                       {{"next", next.indices, next.owners}}, ranks);
+    };
+    // The first two share their messages' buffers, and the last two read the same array.
+    const auto forth = bind(), other = bind();
+    const chain_graph<double> all(
+        {forth, forth.with({{"x", all_of(y)}, {"y", all_of(x)}}), other, forth});
+    expect_packing_launches(GetParam(), std::nullopt);
+    for (int round = 0; round < 2; ++round) {
+        all.launch({});
+        expected = next.gathered(next.gathered(expected));
+    }
+    EXPECT_TRUE(x.to_vector() == expected[rank]);
+    EXPECT_TRUE(y.to_vector() == next.gathered(expected)[rank]);
+    expect_packing_launches(GetParam(), 4);
 }
 
 TEST_P(ChainOnRanksTest, ReducesOverARangeAfterAWholeLaunch) {

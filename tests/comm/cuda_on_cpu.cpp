@@ -145,6 +145,7 @@ std::list<emulated_function> modules;
 void* captured_stream = nullptr;
 emulated_graph captured_launches;
 std::atomic<bool> launches_fail = false;
+std::atomic<int> packing_launches = 0;
 
 int note(void* pointer, std::size_t bytes, memory_type type) {
     const std::lock_guard lock(state_mutex);
@@ -215,7 +216,9 @@ std::function<void()> bind_kernel(const emulated_function& function, void** a) {
 std::function<void()> bind_grid(const emulated_function& function, unsigned blocks,
                                 unsigned threads, void** a) {
     if (function.run == nullptr) {
-        return [blocks, kernel = bind_kernel(function, a)] {
+        return [blocks, packs = function.name == "sumac_halo_start",
+                kernel = bind_kernel(function, a)] {
+            packing_launches += packs;
             for (unsigned block = 0; block < blocks; ++block)
                 run_block(block, blocks, THREADS, kernel);
         };
@@ -284,6 +287,8 @@ void run_script_as_kernel(sumac::test::script* all, int part, int parts) {
 }
 
 void make_launches_fail(bool fail) { launches_fail = fail; }
+/// How often a halo's own kernel has packed since the last call.
+int take_packing_launches() { return packing_launches.exchange(0); }
 
 // clang-format off
 SUCCEEDS(cuInit) SUCCEEDS(cuCtxPushCurrent_v2) SUCCEEDS(cuCtxPopCurrent_v2)

@@ -335,26 +335,27 @@ SUMAC_KT_DEVICE bool start(const drequest& d, bool is_staged = false) {
     return true;
 }
 
+/// For one thread of each of `parts` blocks, once its block has written its part of the message.
+/// The last to arrive starts, and gets false if the request is active.
+SUMAC_KT_DEVICE bool arrive(const drequest& d, u32 parts) {
+    if (parts == 1) return start(d, true);
+    request_state& state = state_of(d);
+    d.needs_fence ? fence_system() : fence_device();
+    if (increment(&state.arrivals) != parts - 1) return true;
+    fence_device();
+    const bool started = start(d, true);
+    fence_device();
+    poke(&state.arrivals, 0);
+    return started;
+}
+
 /// For all threads of `parts` blocks. Each block stages its part, and the last to arrive starts.
 SUMAC_KT_DEVICE bool start_block(const drequest& d, u32 part, u32 parts) {
-    request_state& state = state_of(d);
     const bool leads = block_rank() == 0;
-    if (barrier_any(leads && peek(&state.active) == d.generation)) return false;
+    if (barrier_any(leads && peek(&state_of(d).active) == d.generation)) return false;
     stage(d, block_worker(part, parts));
     barrier();
-    bool failed = false;
-    if (leads && parts == 1) {
-        failed = !start(d, true);
-    } else if (leads) {
-        d.needs_fence ? fence_system() : fence_device();
-        if (increment(&state.arrivals) == parts - 1) {
-            fence_device();
-            failed = !start(d, true);
-            fence_device();
-            poke(&state.arrivals, 0);
-        }
-    }
-    return !barrier_any(failed);
+    return !barrier_any(leads && !arrive(d, parts));
 }
 
 /// Changes nothing.

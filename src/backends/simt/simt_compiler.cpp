@@ -10,8 +10,9 @@
 namespace sumac::detail {
 namespace {
 
-/// `tables`, `faults`, `first`, `last`, a list with its length, and OpenCL's shared memory.
-constexpr std::size_t fixed_arguments = 7;
+/// `tables`, `faults`, `first`, `last`, and a list with its length. Then OpenCL's shared memory, or
+/// else the sends with their number.
+constexpr std::size_t fixed_arguments = 8;
 
 /// Carries arguments to the device's memory, in the order of the queue.
 struct spilled_words {
@@ -31,6 +32,7 @@ public:
           tile_(k.settings.elements),
           groups_(k.groups),
           takes_list_(k.takes_list),
+          sends_(!k.sent.empty()),
           threads_(k.settings.threads),
           most_blocks_(
               std::min<std::size_t>(backend.target().max_grid_threads / threads_, 1 << 30)) {
@@ -74,6 +76,7 @@ public:
         std::size_t tiles =
             is_listed ? request.listed_tiles : ceil_div(request.last - first, tile_);
         if (takes_list_) list[count++] = request.listed, list[count++] = tiles;
+        if (sends_) list[count++] = request.sends, list[count++] = request.sending_tiles;
         if (groups_ > 0)
             return program_->enqueue({unsigned(groups_), threads_, shared_bytes_},
                                      std::span(list).first(count));
@@ -117,7 +120,7 @@ private:
 
     std::vector<ir::argument> arguments_;
     std::size_t tile_, groups_;
-    bool takes_list_;
+    bool takes_list_, sends_;
     unsigned threads_;
     std::size_t most_blocks_;
     std::size_t shared_bytes_ = 0;
