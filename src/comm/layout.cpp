@@ -3,6 +3,7 @@
 #include "comm/mpi_error.hpp"
 
 #include <limits>
+#include <utility>
 
 namespace sumac::detail {
 namespace {
@@ -23,6 +24,7 @@ std::vector<byte_range> element_layout(MPI_Datatype type) {
     check_mpi(PMPI_Type_size_x(type, &size), "MPI_Type_size_x");
     const auto [lowest, span] = span_of(type);
     if (size == 0) return {};
+    if (std::cmp_equal(size, span) && is_named(type)) return {{lowest, span}};
     if (size > std::numeric_limits<int>::max()) {
         throw mpi_error(MPI_ERR_TYPE, "an element in device memory must be under 2 GiB");
     }
@@ -45,6 +47,20 @@ std::vector<byte_range> element_layout(MPI_Datatype type) {
 }
 
 }  // namespace
+
+bool is_named(MPI_Datatype type) {
+    int combiner = 0;
+#ifdef SUMAC_HAS_MPI_Send_c  // the plain form refuses a type that was made with large counts
+    MPI_Count integers = 0, addresses = 0, counts = 0, types = 0;
+    check_mpi(PMPI_Type_get_envelope_c(type, &integers, &addresses, &counts, &types, &combiner),
+              "MPI_Type_get_envelope_c");
+#else
+    int integers = 0, addresses = 0, types = 0;
+    check_mpi(PMPI_Type_get_envelope(type, &integers, &addresses, &types, &combiner),
+              "MPI_Type_get_envelope");
+#endif
+    return combiner == MPI_COMBINER_NAMED;
+}
 
 MPI_Aint extent_of(MPI_Datatype type) {
     MPI_Aint lower_bound = 0, extent = 0;

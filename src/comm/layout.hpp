@@ -19,6 +19,9 @@ struct byte_range {
     std::size_t bytes;
 };
 
+/// Whether it is one of MPI's own.
+bool is_named(MPI_Datatype type);
+
 MPI_Aint extent_of(MPI_Datatype type);
 
 /// From the lowest byte of one element to its highest.

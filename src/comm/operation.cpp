@@ -17,20 +17,6 @@ bool fits_packet(const message& content) {
     return content.count > 0 && span + gaps <= kt::payload_bytes;
 }
 
-bool is_named(MPI_Datatype type) {
-    int combiner = 0;
-#ifdef SUMAC_HAS_MPI_Send_c  // the plain form refuses a type that was made with large counts
-    MPI_Count integers = 0, addresses = 0, counts = 0, types = 0;
-    check_mpi(PMPI_Type_get_envelope_c(type, &integers, &addresses, &counts, &types, &combiner),
-              "MPI_Type_get_envelope_c");
-#else
-    int integers = 0, addresses = 0, types = 0;
-    check_mpi(PMPI_Type_get_envelope(type, &integers, &addresses, &types, &combiner),
-              "MPI_Type_get_envelope");
-#endif
-    return combiner == MPI_COMBINER_NAMED;
-}
-
 }  // namespace
 
 int message::begin(const void* data, MPI_Request* request) const {

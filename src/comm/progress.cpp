@@ -148,6 +148,7 @@ void Progress::expect(const std::vector<std::shared_ptr<Request>>& requests,
                       const std::function<void()>& launch) {
     const auto count = [&](int starts) {
         const Lock lock(*this);
+        for (const auto& request : requests) enter(request);
         for (const auto& request : requests)
             request->expected_starts += starts, expected_starts_ += starts;
         last_expected_ = Flights::clock::now();
@@ -167,6 +168,11 @@ void Progress::expect(const std::vector<std::shared_ptr<Request>>& requests,
 
 void Progress::add(const std::shared_ptr<Request>& request) {
     const Lock lock(*this);
+    enter(request);
+}
+
+void Progress::enter(const std::shared_ptr<Request>& request) {
+    if (request->handle().generation != 0) return;
     if (flights_.is_closed()) throw mpi_error(MPI_ERR_OTHER, "MPI is finalized");
     // Indices are reused as late as can be, so that a start of a freed request is recognized.
     if (requests_.size() < kt::capacity) {

@@ -26,7 +26,7 @@ public:
     /// Hands MPI the starts that kernels have made so far, so that the host's next cannot overtake.
     static void flush_kernels() noexcept;
 
-    /// Gives the request its handle.
+    /// Gives the request its handle, unless it has one.
     void add(const std::shared_ptr<Request>& request);
     /// Takes the kernels' starts so far. Returns null if the request was removed.
     std::shared_ptr<Request> find(const kt::drequest& handle);
@@ -42,8 +42,8 @@ public:
     void start(const std::shared_ptr<Request>& request, int parts = 1);
     kt::verdict test(const kt::drequest& handle, bool finishes, MPI_Status* status);
     void wait(const kt::drequest& handle);
-    /// Keeps the thread awake until the kernel that `launch` queues has started each of these. If
-    /// that throws, so does this, with the name of the first.
+    /// Keeps the thread awake until the kernel that `launch` queues has started each of these,
+    /// which it adds first. If that throws, so does this, with the name of the first.
     void expect(const std::vector<std::shared_ptr<Request>>& requests,
                 const std::function<void()>& launch);
     void set_time_limit(double seconds) { time_limit_ = seconds; }
@@ -73,6 +73,7 @@ private:
     // These need the lock.
     bool read_rings();
     void take(Gpu& gpu, const kt::packet& packet);
+    void enter(const std::shared_ptr<Request>& request);
     void add_ring(Gpu& gpu);
     void erase(unsigned index);
     std::shared_ptr<Request> lookup(const kt::drequest& handle) const;

@@ -55,7 +55,8 @@ public:
 
     void answer(const MPI_Status& status) override {
         if (is_captured) return Request::answer(status);
-        forget_arguments();  // the destructor may run inside MPI_Wait, where MPICH takes no calls
+        // The destructor may run inside MPI_Wait, where MPICH takes no calls.
+        if (has_host_request()) forget_arguments();
         status_ = status;
         Request::answer(status);
         if (!(flags_.fetch_or(answered) & awaited)) tell_host();
@@ -125,13 +126,11 @@ public:
             throw mpi_error(MPI_ERR_COMM, "neither the call nor the queue has a communicator");
         }
         if (content.count < 0) throw mpi_error(MPI_ERR_COUNT, "the count is negative");
-        operation task =
-            message_operation(content.with_own_type().with_held_comm(), [&] { return gpu_; });
+        operation task = message_operation(held(content), [&] { return gpu_; });
         task.begin_from = nullptr;  // the host's request reports how it went
         if (task.gpu != gpu_) throw mpi_error(MPI_ERR_BUFFER, "the buffer is on another device");
         const auto request = std::make_shared<QueuedRequest>(std::move(task));
         request->is_watched = true;
-        progress_.add(request);
         added_.push_back(request);
         if (for_host) *for_host = QueuedRequest::make_host_request(request);
     }
@@ -152,6 +151,9 @@ public:
                 added_.begin() + std::min<std::ptrdiff_t>(std::ssize(added_), kt::batch::most);
             const queued_requests batch(added_.begin(), end);
             const auto on_stream = [&] { launch(kernels_.start, batch, &operation::outgoing); };
+            if (!gpu_ || captures) {  // `expect` does this itself, and so takes the lock only once
+                for (const auto& request : batch) progress_.add(request);
+            }
             if (!gpu_) {
                 for (const auto& request : batch) progress_.start(request);
             } else if (captures) {
@@ -203,6 +205,15 @@ public:
     }
 
 private:
+    /// Operations that follow each other on a communicator share one hold on it.
+    message held(const message& content) {
+        message own = content.with_own_type();
+        if (own.comm == held_comm_) own.comm_holder = comm_holder_.lock();
+        if (!own.comm_holder) own = own.with_held_comm();
+        held_comm_ = own.comm, comm_holder_ = own.comm_holder;
+        return own;
+    }
+
     bool is_capturing() const {
         if (!gpu_) return false;
         const device_scope scope(gpu_->driver(), gpu_->device());
@@ -243,6 +254,8 @@ private:
     Progress& progress_ = Progress::instance();
     Gpu* gpu_ = Gpu::for_streams();
     MPI_Comm comm_;
+    MPI_Comm held_comm_ = MPI_COMM_NULL;
+    std::weak_ptr<MPI_Request> comm_holder_;
     handle stream_;
     queue_kernels kernels_;
     std::deque<std::shared_ptr<QueuedRequest>> added_;
