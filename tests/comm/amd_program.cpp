@@ -1,7 +1,9 @@
-// Compiles the library's kernels, and one that uses all of <mpi_kt.h>, for AMD's GPUs. The include
-// folders come through CPATH. The kernel cache does not see included files, so it must be off.
+// Compiles the library's kernels, a chain's that sends, and one that uses all of <mpi_kt.h>, for
+// AMD's GPUs. The include folders come through CPATH. The kernel cache does not see included files,
+// so it must be off.
 
 #include "backends/gpu/compiler.hpp"
+#include "codegen/simt_text.hpp"
 
 #include <iostream>
 
@@ -16,6 +18,13 @@ int main() try {
         std::cout << "Skipped: " << absent.what() << '\n';
         return 77;
     }
+    const ir::kernel sender{.real = ir::type::f32,
+                            .settings = {.threads = 64, .registers = 128},
+                            .arguments = {{ir::argument::kind::pointer, 0, ir::type::f32, true}},
+                            .takes_list = true,
+                            .sent = {0}};
+    all.body = codegen::to_simt_text(sender, {}).body;
+    hiprtc().binary(all, "gfx942");
     all.body = R"(
         #define OMPI_SKIP_MPICXX
         #define MPICH_SKIP_MPICXX
