@@ -28,8 +28,8 @@ class Finished(Exception):
     pass
 
 
-def cuda_call(name: str) -> None:
-    if status := getattr(ctypes.CDLL("libcuda.so.1"), name)():
+def cuda_call(name: str, *arguments: object) -> None:
+    if status := getattr(ctypes.CDLL("libcuda.so.1"), name)(*arguments):
         raise RuntimeError(f"{name} failed with status {status}")
 
 
@@ -70,9 +70,13 @@ def serve(solver: Any, connection: Connection, waits: list[Interval]) -> Iterato
     raise Finished(request[1])
 
 
-def profile(backend: str) -> Iterator[None]:
+def profile(contender: str, backend: str) -> Iterator[None]:
     yield from [None] * WARM_UP_STEPS
     if backend == "cuda":
+        if contender in ("sumac", "unfused"):  # which leave no context current
+            context = ctypes.c_void_p()
+            cuda_call("cuDevicePrimaryCtxRetain", ctypes.byref(context), 0)
+            cuda_call("cuCtxSetCurrent", context)
         cuda_call("cuProfilerStart")
     yield
     if backend == "cuda":
@@ -97,7 +101,11 @@ def main() -> None:
         race_in_turn(args.lock, waits)
 
     def run(solver: Any, to_the_end: Callable[[Any], None] = integrator.run) -> None:
-        script = serve(solver, connection, waits) if connection else profile(args.backend)
+        script = (
+            serve(solver, connection, waits)
+            if connection
+            else profile(args.contender, args.backend)
+        )
         solver.plugins.append(lambda _: next(script))
         try:
             to_the_end(solver)

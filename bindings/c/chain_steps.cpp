@@ -194,6 +194,14 @@ sumac_status sumac_add_pointwise(sumac_chain* chain, const char* name, const cha
     });
 }
 
+sumac_status sumac_add_elementwise(sumac_chain* chain, const char* name, const char* reads,
+                                   const char* writes, const char* source) {
+    return add_to(chain, [&](auto& steps) {
+        steps.elementwise(text(name, "the name"), names_in(reads ? reads : ""),
+                          names_in(writes ? writes : ""), text(source, "the source"));
+    });
+}
+
 sumac_status sumac_add_gather(sumac_chain* chain, const char* output, const char* input,
                               const char* map) {
     return add_to(chain, [&](auto& steps) {

@@ -166,6 +166,13 @@ module sumac_chain_calls
             character(kind=c_char), intent(in) :: name(*), reads(*), writes(*), source(*)
         end function
 
+        integer(c_int) function c_add_elementwise(chain, name, reads, writes, source) &
+            bind(c, name='sumac_add_elementwise')
+            import
+            type(c_ptr), value :: chain
+            character(kind=c_char), intent(in) :: name(*), reads(*), writes(*), source(*)
+        end function
+
         integer(c_int) function c_add_gather(chain, output, input, map) &
             bind(c, name='sumac_add_gather')
             import

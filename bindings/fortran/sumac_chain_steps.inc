@@ -9,6 +9,7 @@ module sumac_chain_steps
     public :: sumac_chain, sumac_create, sumac_destroy, beta_or
     public :: sumac_add_set, sumac_add_array, sumac_add_temporary, sumac_add_gathered
     public :: sumac_add_scalar, sumac_add_map, sumac_add_library, sumac_add_pointwise
+    public :: sumac_add_elementwise
     public :: sumac_add_product, sumac_add_element_product, sumac_add_gather, sumac_add_scatter
     public :: sumac_add_scatter_add, sumac_add_reduction, sumac_add_all_reduction
 
@@ -213,6 +214,17 @@ contains
 
         call finish(c_add_pointwise(steps%handle, c_text(name), c_text(reads), c_text(writes), &
                                     c_text(source)), stat, errmsg)
+    end subroutine
+
+    !> The same once for each element. `source` sees each array as `name[point][variable]`.
+    subroutine sumac_add_elementwise(steps, name, reads, writes, source, stat, errmsg)
+        type(sumac_chain), intent(in) :: steps
+        character(*), intent(in) :: name, reads, writes, source
+        integer, intent(out), optional :: stat
+        character(*), intent(inout), optional :: errmsg
+
+        call finish(c_add_elementwise(steps%handle, c_text(name), c_text(reads), c_text(writes), &
+                                      c_text(source)), stat, errmsg)
     end subroutine
 
     !> `output(i) = input(map(i))`.

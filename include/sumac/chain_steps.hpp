@@ -122,6 +122,11 @@ public:
     /// as `name[variable]`, or `name[component][variable]` if it has several, of type `real`.
     chain& pointwise(const std::string& name, const std::vector<std::string>& reads,
                      const std::vector<std::string>& writes, const std::string& source);
+    /// Runs `source` once for each element, in a kernel of its own. It sees each array as
+    /// `name[point][variable]`, or `name[component][point][variable]`, and touches in memory only
+    /// the values that it uses.
+    chain& elementwise(const std::string& name, const std::vector<std::string>& reads,
+                       const std::vector<std::string>& writes, const std::string& source);
     /// `output[i] = input[map[i]]`.
     chain& gather(const std::string& output, const std::string& input, const std::string& map);
     /// `output[map[i]] = input[i]`. Scatters that follow each other name no point twice.

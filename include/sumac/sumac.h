@@ -280,6 +280,11 @@ sumac_status sumac_add_table_product(sumac_chain* chain, const char* output, siz
 sumac_status sumac_add_pointwise(sumac_chain* chain, const char* name, const char* reads,
                                  const char* writes, const char* source);
 
+/** The same once for each element. It sees each array as `name[point][variable]`, or
+ * `name[component][point][variable]`. */
+sumac_status sumac_add_elementwise(sumac_chain* chain, const char* name, const char* reads,
+                                   const char* writes, const char* source);
+
 /** `output[i] = input[map[i]]`. */
 sumac_status sumac_add_gather(sumac_chain* chain, const char* output, const char* input,
                               const char* map);

@@ -41,8 +41,9 @@ std::vector<int> passed_between(const ir::program& p, const std::vector<chain_st
             for (const int f : step.reads) {
                 if (!written.contains(f)) passed.insert(f);
             }
+            const bool can_keep = stage.compiled && step.what != ir::step::kind::elementwise;
             for (const int f : step.writes)
-                (stage.compiled && !p.is_remote(step, f) ? written : passed).insert(f);
+                (can_keep && !p.is_remote(step, f) ? written : passed).insert(f);
         }
     }
     std::erase_if(passed, [&](int f) { return p.fields[f].what != ir::field::kind::temporary; });

@@ -120,6 +120,30 @@ std::vector<int> indices_of(const ir::program& p, const std::vector<std::string>
     return {indices.begin(), indices.end()};
 }
 
+void add_function(ir::program& p, step_kind what, const std::string& name,
+                  const std::vector<std::string>& reads, const std::vector<std::string>& writes,
+                  const std::string& source) {
+    require_identifier(name);
+    require(!writes.empty(), "{} writes no array", name);
+    ir::step step{what, name, indices_of(p, reads), indices_of(p, writes)};
+    step.source = checked_source(source, name);
+    step.libraries = p.libraries.size();
+    require_addable(p, step);
+    const auto& first = p.fields[step.output()];
+    const bool is_whole = what == step_kind::elementwise;
+    for (const auto* list : {&step.reads, &step.writes}) {
+        for (const int index : *list) {
+            const auto& one = is_whole ? plain_field(p, index, name) : p.fields[index];
+            const bool is_read = list == &step.reads;
+            if (!is_read || one.set != ir::global_set) require_one_set(p, one, first, name);
+            require(is_whole || one.points == first.points || (one.points == 1 && is_read),
+                    "in {}, '{}' has {} points, but '{}' has {}", name, one.name, one.points,
+                    first.name, first.points);
+        }
+    }
+    add_step(p, std::move(step));
+}
+
 void add_map_step(ir::program& p, step_kind what, std::string_view noun,
                   const std::string& output_name, const std::string& input_name,
                   const std::string& map_name, double beta) {
@@ -229,26 +253,14 @@ chain<T>& chain<T>::table_product(const std::string& output,
 template <typename T>
 chain<T>& chain<T>::pointwise(const std::string& name, const std::vector<std::string>& reads,
                               const std::vector<std::string>& writes, const std::string& source) {
-    using namespace detail;
-    auto& p = own();
-    require_identifier(name);
-    require(!writes.empty(), "{} writes no array", name);
-    ir::step step{step_kind::pointwise, name, indices_of(p, reads), indices_of(p, writes)};
-    step.source = checked_source(source, name);
-    step.libraries = p.libraries.size();
-    require_addable(p, step);
-    const auto& first = p.fields[step.output()];
-    for (const auto* list : {&step.reads, &step.writes}) {
-        for (const int index : *list) {
-            const auto& one = p.fields[index];
-            const bool is_read = list == &step.reads;
-            if (!is_read || one.set != ir::global_set) require_one_set(p, one, first, name);
-            require(one.points == first.points || (one.points == 1 && is_read),
-                    "in {}, '{}' has {} points, but '{}' has {}", name, one.name, one.points,
-                    first.name, first.points);
-        }
-    }
-    add_step(p, std::move(step));
+    detail::add_function(own(), detail::step_kind::pointwise, name, reads, writes, source);
+    return *this;
+}
+
+template <typename T>
+chain<T>& chain<T>::elementwise(const std::string& name, const std::vector<std::string>& reads,
+                                const std::vector<std::string>& writes, const std::string& source) {
+    detail::add_function(own(), detail::step_kind::elementwise, name, reads, writes, source);
     return *this;
 }
 
@@ -306,22 +318,24 @@ chain<T>& chain<T>::all_reduce(const std::string& output, const std::string& inp
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): T is a type
-#define SUMAC_STEPS(T)                                                                           \
-    template chain<T>& chain<T>::product(const std::string&, const std::vector<term>&, T);       \
-    template chain<T>& chain<T>::element_product(const std::string&, const std::string&,         \
-                                                 const std::string&, T);                         \
-    template chain<T>& chain<T>::table_product(const std::string&,                               \
-                                               const std::vector<sparse_matrix<T>>&,             \
-                                               const std::string&, const std::string&, T);       \
-    template chain<T>& chain<T>::pointwise(const std::string&, const std::vector<std::string>&,  \
-                                           const std::vector<std::string>&, const std::string&); \
-    template chain<T>& chain<T>::gather(const std::string&, const std::string&,                  \
-                                        const std::string&);                                     \
-    template chain<T>& chain<T>::scatter(const std::string&, const std::string&,                 \
-                                         const std::string&);                                    \
-    template chain<T>& chain<T>::scatter_add(const std::string&, const std::string&,             \
-                                             const std::string&, T);                             \
-    template chain<T>& chain<T>::reduce(const std::string&, const std::string&, reduction);      \
+#define SUMAC_STEPS(T)                                                                             \
+    template chain<T>& chain<T>::product(const std::string&, const std::vector<term>&, T);         \
+    template chain<T>& chain<T>::element_product(const std::string&, const std::string&,           \
+                                                 const std::string&, T);                           \
+    template chain<T>& chain<T>::table_product(const std::string&,                                 \
+                                               const std::vector<sparse_matrix<T>>&,               \
+                                               const std::string&, const std::string&, T);         \
+    template chain<T>& chain<T>::pointwise(const std::string&, const std::vector<std::string>&,    \
+                                           const std::vector<std::string>&, const std::string&);   \
+    template chain<T>& chain<T>::elementwise(const std::string&, const std::vector<std::string>&,  \
+                                             const std::vector<std::string>&, const std::string&); \
+    template chain<T>& chain<T>::gather(const std::string&, const std::string&,                    \
+                                        const std::string&);                                       \
+    template chain<T>& chain<T>::scatter(const std::string&, const std::string&,                   \
+                                         const std::string&);                                      \
+    template chain<T>& chain<T>::scatter_add(const std::string&, const std::string&,               \
+                                             const std::string&, T);                               \
+    template chain<T>& chain<T>::reduce(const std::string&, const std::string&, reduction);        \
     template chain<T>& chain<T>::all_reduce(const std::string&, const std::string&, reduction);
 // NOLINTEND(bugprone-macro-parentheses)
 SUMAC_STEPS(float)

@@ -236,8 +236,8 @@ value builder::lookup(int table, value index) {
     return add({op::lookup, f_.tables[table].element, {index}, word(table)});
 }
 
-int builder::add_local(type t, std::size_t size) {
-    f_.locals.push_back({t, size});
+int builder::add_local(type t, std::size_t size, int parameter) {
+    f_.locals.push_back({t, size, parameter});
     return static_cast<int>(f_.locals.size()) - 1;
 }
 
@@ -294,8 +294,9 @@ int builder::cost_since(value marked) const {
     return cost;
 }
 
-std::vector<std::vector<value>> builder::append(const function& f,
-                                                const std::function<value(int, int)>& input) {
+std::vector<std::vector<value>> builder::append(
+    const function& f, const std::function<value(int, int)>& input,
+    const std::function<value(int, const instruction&)>& access) {
     std::vector<value> places(f.code.size(), none);
     const auto first_local = f_.locals.size();
     f_.locals.insert(f_.locals.end(), f.locals.begin(), f.locals.end());
@@ -330,6 +331,10 @@ std::vector<std::vector<value>> builder::append(const function& f,
                 break;
             case op::load:
             case op::store:
+                if (const int parameter = f.locals[one.immediate].parameter; parameter >= 0) {
+                    places[v] = access(parameter, one);
+                    break;
+                }
                 one.immediate += first_local;
                 [[fallthrough]];
             default:

@@ -37,7 +37,7 @@ public:
     /// Equal tables have one number.
     int add_table(constant_table table);
     value lookup(int table, value index);
-    int add_local(type t, std::size_t size);
+    int add_local(type t, std::size_t size, int parameter = -1);
     value load(int local, value index);
     void store(int local, value index, value stored, value mask);
     void fault(value mask, value number, const std::string& message);
@@ -61,8 +61,10 @@ public:
     value add(const instruction& one);
 
     /// Appends a function, given each of its inputs by parameter and index, and gives its results.
-    std::vector<std::vector<value>> append(const function& f,
-                                           const std::function<value(int, int)>& input);
+    /// `access` replaces each load and store of a local that stands for a parameter.
+    std::vector<std::vector<value>> append(
+        const function& f, const std::function<value(int, int)>& input,
+        const std::function<value(int parameter, const instruction&)>& access = {});
 
     type type_of(value v) const { return f_.code[v].result; }
     const instruction& operator[](value v) const { return f_.code[v]; }

@@ -29,7 +29,9 @@ std::vector<bool> needed_in(const function& f) {
             open.pop_back();
         }
         if (one.what == op::store) stores[one.immediate].push_back(v);
-        if (one.what >= op::write && one.what <= op::fault) work.push_back(v);
+        if ((one.what >= op::write && one.what <= op::fault) ||
+            (one.what == op::store && f.locals[one.immediate].parameter >= 0))
+            work.push_back(v);
     }
     for (const auto& list : f.results) work.insert(work.end(), list.begin(), list.end());
     std::vector<bool> needed(size);
@@ -74,6 +76,8 @@ std::string immediate_text(const function& f, const instruction& one) {
             return fmt::format(" table{}", one.immediate);
         case op::load:
         case op::store:
+            if (const int parameter = f.locals[one.immediate].parameter; parameter >= 0)
+                return fmt::format(" parameter{}", parameter);
             return fmt::format(" local{}", one.immediate);
         case op::fault:
             return fmt::format(" \"{}\"", f.faults[one.immediate]);

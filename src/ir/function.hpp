@@ -101,6 +101,8 @@ inline bool is_at_own_element(const instruction& one) {
 struct local_array {
     type element;
     std::size_t size;
+    /// If not -1, it stands for this parameter's values in the whole element, row by row.
+    int parameter = -1;
 };
 
 struct constant_table {

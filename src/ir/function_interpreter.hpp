@@ -20,6 +20,7 @@ public:
     /// Takes the values of each parameter, and gives the first fault.
     std::optional<fault> run(const std::vector<std::vector<word>>& inputs);
     word operator[](value v) const { return values_[v]; }
+    std::vector<word>& local(std::size_t number) { return locals_[number]; }
 
 private:
     const function& f_;

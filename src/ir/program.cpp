@@ -25,9 +25,9 @@ bool program::is_remote(const step& one, int field) const {
 std::string to_text(const program& p) {
     constexpr std::array field_kinds{"array", "temporary", "gathered", "constant"};
     constexpr std::array layouts{"strided", "element_major", "preferred"};
-    constexpr std::array step_kinds{"pointwise",     "product", "element_product",
-                                    "table_product", "gather",  "scatter",
-                                    "scatter_add",   "reduce",  "clear"};
+    constexpr std::array step_kinds{"pointwise", "product",    "element_product", "table_product",
+                                    "gather",    "scatter",    "scatter_add",     "reduce",
+                                    "clear",     "elementwise"};
     constexpr std::array reductions{"sum", "min", "max"};
     std::string text;
     for (const auto& one : p.fields) {

@@ -64,6 +64,8 @@ struct step {
         reduce,
         /// Zeros in a temporary, for the scatters after it.
         clear,
+        /// As a pointwise step, but its function has the fields as locals.
+        elementwise,
     };
 
     kind what;

@@ -35,6 +35,12 @@ public:
         if (shape.element == type::f32) as<float>()[i] = static_cast<float>(x);
         if (shape.element == type::f64) as<double>()[i] = x;
     }
+    word word_for(double x) const {
+        return is_real(shape.element) ? word_of(x) : word(std::int64_t(x));
+    }
+    double number_of(word bits) const {
+        return is_real(shape.element) ? real_of(bits) : std::int32_t(bits);
+    }
     template <typename Visit>
     void each_value(const Visit& visit) const {
         for (int row = 0; row < shape.rows(); ++row) {
@@ -67,17 +73,10 @@ public:
     void pointwise() const {
         const auto& f = *step_.body;
         function_interpreter machine(f);
-        std::vector<std::vector<word>> inputs;
+        auto inputs = first_inputs();
         std::vector<field_view> views;
-        for (const int index : step_.parameters) {
-            views.push_back(view(index));
-            inputs.emplace_back(p_.fields[index].planes());
-        }
-        for (std::size_t i = 0; i < p_.scalars.size(); ++i) {
-            inputs.push_back({word_of(p_.real == precision::f32
-                                          ? static_cast<const float*>(request_.scalars)[i]
-                                          : static_cast<const double*>(request_.scalars)[i])});
-        }
+        views.reserve(step_.parameters.size());
+        for (const int index : step_.parameters) views.push_back(view(index));
         for (auto e = request_.first; e < request_.last; ++e) {
             for (int point = 0; point < output_.shape.points; ++point) {
                 for (std::size_t i = 0; i < views.size(); ++i) {
@@ -90,13 +89,38 @@ public:
                 for (std::size_t i = 0; i < views.size(); ++i) {
                     const auto& shape = views[i].shape;
                     for (std::size_t k = 0; k < f.results[i].size(); ++k) {
-                        const word bits = machine[f.results[i][k]];
                         views[i].set(e, k / shape.variables * shape.points + point,
                                      k % shape.variables,
-                                     is_real(shape.element) ? real_of(bits) : std::int32_t(bits));
+                                     views[i].number_of(machine[f.results[i][k]]));
                     }
                 }
             }
+        }
+    }
+
+    void elementwise() const {
+        const auto& f = *step_.body;
+        function_interpreter machine(f);
+        const auto inputs = first_inputs();
+        const auto each_cell = [&](const std::vector<int>& fields, const auto& visit) {
+            for (std::size_t i = 0; i < f.locals.size(); ++i) {
+                if (f.locals[i].parameter < 0) continue;
+                const int index = step_.parameters[f.locals[i].parameter];
+                if (!std::binary_search(fields.begin(), fields.end(), index)) continue;
+                const auto field = view(index);
+                auto cell = machine.local(i).begin();
+                field.each_value([&](int row, int v) { visit(field, row, v, *cell++); });
+            }
+        };
+        for (auto e = request_.first; e < request_.last; ++e) {
+            each_cell(step_.reads, [e](const field_view& from, int row, int v, word& cell) {
+                cell = from.word_for(from.get(from.shape.set == global_set ? 0 : e, row, v));
+            });
+            if (const auto fault = machine.run(inputs))
+                report(step_.parameters.size() + fault->message, fault->number);
+            each_cell(step_.writes, [e](const field_view& to, int row, int v, word cell) {
+                to.set(e, row, v, to.number_of(cell));
+            });
         }
     }
 
@@ -231,6 +255,19 @@ private:
         return sum;
     }
 
+    /// Room for each field's values at a point, and then the scalars.
+    std::vector<std::vector<word>> first_inputs() const {
+        std::vector<std::vector<word>> inputs;
+        inputs.reserve(step_.parameters.size() + p_.scalars.size());
+        for (const int index : step_.parameters) inputs.emplace_back(p_.fields[index].planes());
+        for (std::size_t i = 0; i < p_.scalars.size(); ++i) {
+            inputs.push_back({word_of(p_.real == precision::f32
+                                          ? static_cast<const float*>(request_.scalars)[i]
+                                          : static_cast<const double*>(request_.scalars)[i])});
+        }
+        return inputs;
+    }
+
     void fetch(std::size_t parameter, const field_view& from, std::size_t e, int point,
                std::vector<word>& into) const {
         const auto& shape = from.shape;
@@ -249,7 +286,7 @@ private:
             }
             const double x = shape.constants ? (*shape.constants)[k * shape.points + point]
                                              : from.get(element, row, k % shape.variables);
-            into[k] = is_real(shape.element) ? word_of(x) : word(std::int64_t(x));
+            into[k] = from.word_for(x);
         }
     }
 
@@ -278,6 +315,8 @@ void interpret(const program& p, const step& one, std::size_t preferred_run,
     switch (one.what) {
         case step::kind::pointwise:
             return run.pointwise();
+        case step::kind::elementwise:
+            return run.elementwise();
         case step::kind::product:
         case step::kind::element_product:
         case step::kind::table_product:

@@ -54,6 +54,11 @@ struct front_end::state {
         std::vector<int> objects;
         for (const auto& one : parameters) {
             const auto place = static_cast<int>(objects.size());
+            if (one.stays_in_memory) {
+                objects.push_back(
+                    step.bind_in_memory(*variables[place], place, one.is_read, !one.is_written));
+                continue;
+            }
             const auto first_value = [&](ir::type t, int index) {
                 return one.is_read ? step.code().input(t, place, index)
                                    : step.code().constant(t, 0);
@@ -63,7 +68,8 @@ struct front_end::state {
         step.run_step(body);
         std::vector<std::vector<ir::value>> results(parameters.size());
         for (std::size_t i = 0; i < parameters.size(); ++i) {
-            if (parameters[i].is_written) results[i] = step.values_of(objects[i], variables[i]->at);
+            if (parameters[i].is_written && !parameters[i].stays_in_memory)
+                results[i] = step.values_of(objects[i], variables[i]->at);
         }
         return std::move(step.code()).finish(std::move(results));
     }

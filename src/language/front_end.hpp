@@ -15,6 +15,8 @@ struct parameter {
     std::vector<int> dimensions;
     bool is_read = true;
     bool is_written = false;
+    /// Whether it becomes a local that stands for it, and has no inputs and results.
+    bool stays_in_memory = false;
 };
 
 /// Translates the sources of one chain, in their order. A mistake throws VendorError with the

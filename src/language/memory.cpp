@@ -8,16 +8,19 @@ namespace {
 
 /// Up to this size, a computed subscript selects among values that stay in registers.
 constexpr std::size_t max_selected_cells = 32;
-/// Each lane of a vector, and each thread of a GPU, has its own on a stack.
-constexpr std::size_t max_local_bytes = 32 << 10;
+/// Each lane of a vector has its own, so these take up to 1 MiB of a thread's stack.
+constexpr std::size_t max_local_reals = 1 << 14;
 
 }  // namespace
 
 using ir::op;
 using ir::value;
 
-memory::memory(ir::builder& code, const std::set<const node*>& in_locals)
-    : now{code.truth(true), {}}, code_(code), in_locals_(in_locals) {}
+memory::memory(ir::builder& code, const std::set<const node*>& in_locals, ir::type real)
+    : now{code.truth(true), {}},
+      code_(code),
+      in_locals_(in_locals),
+      max_local_bytes_(max_local_reals * ir::bytes_of(real)) {}
 
 void memory::clear_local(int local, ir::type t, std::size_t size) {
     const auto integer = [this](std::size_t n) { return code_.integer(ir::type::i32, int(n)); };
@@ -45,6 +48,17 @@ int memory::create(const node* declaration, const c_type& type) {
     return created_;
 }
 
+int memory::create_for(int parameter, const node& declaration, const c_type& type,
+                       bool is_cleared) {
+    const auto t = type.cells.front();
+    const int local = code_.add_local(t, type.cells.size(), parameter);
+    if (is_cleared) clear_local(local, t, type.cells.size());
+    has_parameters_ = true;
+    now.objects.push_back(std::make_shared<object>(object{
+        .number = ++created_, .declaration = &declaration, .type = &type, .locals = {{t, local}}}));
+    return created_;
+}
+
 std::vector<value> memory::zeros(const c_type& type) {
     std::vector<value> cells;
     for (const auto t : type.cells) {
@@ -62,11 +76,11 @@ const std::map<ir::type, int>& memory::locals_for(const node& declaration, const
         locals[t] = code_.add_local(t, type.cells.size());
         local_bytes_ += type.cells.size() * std::max(ir::bytes_of(t), 4);
     }
-    if (local_bytes_ > max_local_bytes) {
+    if (local_bytes_ > max_local_bytes_) {
         reject(declaration.at,
                "with '{}', the arrays that have computed subscripts take more than {} KiB at each "
                "point; a table should be constant",
-               declaration.text, max_local_bytes >> 10);
+               declaration.text, max_local_bytes_ >> 10);
     }
     return locals;
 }

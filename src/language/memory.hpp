@@ -48,17 +48,19 @@ public:
         const node* declaration;
     };
 
-    memory(ir::builder& code, const std::set<const node*>& in_locals);
+    memory(ir::builder& code, const std::set<const node*>& in_locals, ir::type real);
 
     /// Gives the new object's number. It holds zeros.
     int create(const node* declaration, const c_type& type);
+    /// The same for an object whose local stands for a parameter.
+    int create_for(int parameter, const node& declaration, const c_type& type, bool is_cleared);
     /// Gives a new object its values.
     void initialize(int number, const std::vector<ir::value>& cells);
     void protect(int number) { writable(place_of(number)).is_read_only = true; }
     /// Replaces an object of constants with a read-only one that never ends, and gives its number.
     int make_static(int number);
     std::size_t static_count() const { return statics_.size(); }
-    bool has_locals() const { return !in_locals_.empty(); }
+    bool has_locals() const { return !in_locals_.empty() || has_parameters_; }
     place start_of(int number);
     /// Null if it is not alive.
     const object* find(int number) const;
@@ -115,7 +117,8 @@ private:
     ir::builder& code_;
     const std::set<const node*>& in_locals_;
     std::map<std::pair<const node*, const c_type*>, std::map<ir::type, int>> locals_;
-    std::size_t local_bytes_ = 0;
+    std::size_t local_bytes_ = 0, max_local_bytes_;
+    bool has_parameters_ = false;
     std::map<int, object> statics_;
     std::map<std::tuple<const node*, const c_type*, std::vector<ir::word>>, int> static_numbers_;
     /// For a static object and a type, the builder's table of those cells.

@@ -98,6 +98,13 @@ int translator::bind(const node& variable, const std::function<ir::value(ir::typ
     return object;
 }
 
+int translator::bind_in_memory(const node& variable, int parameter, bool is_read,
+                               bool is_read_only) {
+    const int object = memory_.create_for(parameter, variable, resolve(variable[0]), !is_read);
+    if (is_read_only) memory_.protect(object);
+    return objects_[&variable] = object;
+}
+
 std::vector<ir::value> translator::values_of(int object, const position& at) {
     return memory_.load(memory_.start_of(object), *memory_.find(object)->type, at);
 }

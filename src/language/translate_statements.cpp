@@ -13,7 +13,7 @@ constexpr int max_unguarded_cost = 48;
 }  // namespace
 
 translator::translator(ir::type real, const std::set<const node*>& in_locals)
-    : memory_(code_, in_locals), real_(real) {}
+    : memory_(code_, in_locals, real), real_(real) {}
 
 translator::effort::effort(translator& owner, const position& at) : owner_(owner) {
     if (owner.depth_ == max_translation_depth)

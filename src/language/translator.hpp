@@ -16,6 +16,8 @@ public:
     /// Declares a variable that starts with these values, and gives its object's number.
     int bind(const node& variable, const std::function<ir::value(ir::type, int)>& cell,
              bool is_read_only);
+    /// The same for a parameter that stays in memory. Unless it is read, it starts as zeros.
+    int bind_in_memory(const node& variable, int parameter, bool is_read, bool is_read_only);
     std::vector<ir::value> values_of(int object, const position& at);
     void run(const node& statement);
     /// Runs the body of a step.

@@ -37,6 +37,7 @@ bool can_share_kernel(const ir::program& p, std::span<const ir::step> steps) {
         if (p.set_of(step) != p.set_of(steps.front())) return false;
         // The scatters after it may make a clear needless, so it stands alone.
         if (step.what == ir::step::kind::clear && steps.size() > 1) return false;
+        if (step.what == ir::step::kind::elementwise && steps.size() > 1) return false;
         if (step.what == ir::step::kind::scatter && step.beta != 0) {
             // Adding and overwriting would race.
             if (scattered.contains(step.output()) && !added.contains(step.output())) return false;

@@ -20,6 +20,9 @@ public:
           policy_(static_cast<product_policy>(settings.products)) {}
 
     dataflow build() && {
+        // It is alone in its kernel, and works on main memory.
+        if (segment_.steps().front().what == ir::step::kind::elementwise)
+            return {.nodes = {{flow_node::kind::step, segment_.first, 1}}};
         for (step_ = segment_.first; step_ < segment_.last; ++step_) {
             const auto& step = p_.steps[step_];
             step.what == ir::step::kind::product ? add_product(step) : add_step(step);

@@ -140,7 +140,13 @@ ir::kernel lower(const segment& steps, const schedule& chosen) {
             if (node.phase == index && node.points > 0) by_points[node.points].push_back(&node);
         }
         for (const auto& [points, nodes] : by_points) {
-            for (auto& slice : slices_of(point_task(frame, points, nodes), frame.kernel))
+            auto task = point_task(frame, points, nodes);
+            // Its subscripts may name one value in different ways, which slices would not see.
+            if (steps.steps().front().what == ir::step::kind::elementwise) {
+                phase.tasks.push_back(std::move(task));
+                continue;
+            }
+            for (auto& slice : slices_of(std::move(task), frame.kernel))
                 phase.tasks.push_back(std::move(slice));
         }
         for (const auto& node : chosen.flow.nodes) {

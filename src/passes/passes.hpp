@@ -5,7 +5,8 @@
 // The passes on whole programs, in the order that `optimized` runs them. Each keeps the meaning.
 namespace sumac::detail::passes {
 
-/// Gives each pointwise step its function. Throws VendorError for a mistake in the source.
+/// Gives each pointwise and elementwise step its function. Throws VendorError for a mistake in the
+/// source.
 ir::program translate_sources(ir::program p);
 
 /// Drops the steps whose results nothing uses.

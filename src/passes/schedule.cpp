@@ -353,6 +353,15 @@ std::optional<schedule> schedule_with(const segment& steps, const ir::schedule_s
 }
 
 std::optional<schedule> choose_schedule(const segment& steps) {
+    // Its elements may take very different times, and it may read little: so the least tile, and
+    // no prefetching.
+    if (steps.steps().front().what == ir::step::kind::elementwise) {
+        const auto& device = steps.facts.device;
+        if (!device.has_threads)
+            return schedule_with(steps, {.elements = int(device.preferred_run), .threads = 1});
+        return schedule_with(steps,
+                             {.elements = device.lanes, .threads = device.lanes, .registers = 256});
+    }
     // Within an element, each barrier costs a block more than the accesses that it saves.
     const auto weighed = [&](const schedule& one) {
         const bool is_within = steps.facts.device.has_threads && one.settings.across == 0;

@@ -119,9 +119,11 @@ private:
     /// read unless `mask` holds. The values go to `copy` too, if that is not null.
     planes mapped_planes(const ir::step& step, ir::value index, int points, ir::value mask,
                          const location* copy = nullptr);
+    ir::value scalar(int index);
     /// A list for each field that it writes.
     std::vector<planes> results_of(const ir::step& step, std::span<const flow_use> uses);
     void pointwise(const flow_node& node, const ir::step& step);
+    void elementwise(const ir::step& step);
     void gather(const flow_node& node, const ir::step& step);
     void scatter(const flow_node& node, const ir::step& step);
     void prefetch_mapped(const ir::step& step, ir::value index);

@@ -9,15 +9,16 @@ using ir::op;
 using ir::type;
 using ir::value;
 
+value task_writer::scalar(int index) {
+    const auto place = frame_.argument(ir::argument::kind::scalar, index, p_.real_type());
+    return code_.input(p_.real_type(), ir::argument_parameter, static_cast<int>(place));
+}
+
 std::vector<task_writer::planes> task_writer::results_of(const ir::step& step,
                                                          std::span<const flow_use> uses) {
     const auto count = static_cast<int>(step.parameters.size());
     auto results = code_.append(*step.body, [&](int parameter, int index) {
-        if (parameter >= count) {
-            const auto place =
-                frame_.argument(ir::argument::kind::scalar, parameter - count, p_.real_type());
-            return code_.input(p_.real_type(), ir::argument_parameter, static_cast<int>(place));
-        }
+        if (parameter >= count) return scalar(parameter - count);
         const auto read =
             std::find(step.reads.begin(), step.reads.end(), step.parameters[parameter]);
         return plane(uses[read - step.reads.begin()].value, index);
@@ -29,6 +30,25 @@ std::vector<task_writer::planes> task_writer::results_of(const ir::step& step,
 void task_writer::pointwise(const flow_node& node, const ir::step& step) {
     auto next = node.results.begin();
     for (auto& list : results_of(step, node.uses)) produce(*next++, std::move(list));
+}
+
+void task_writer::elementwise(const ir::step& step) {
+    const auto access = [&](int parameter, const ir::instruction& one) {
+        const auto where = in_memory(step.parameters[parameter]);
+        const value cell = one.operands[0];
+        const auto row = row_offset(where, digit(cell, where.shape->variables, 0));
+        const auto variable =
+            code_.convert(code_.type_of(row), digit(cell, 1, where.shape->variables));
+        const auto offset = plus(row, times(variable, where.at.variable));
+        if (one.what == op::load) return read(where, offset);
+        const value mask = one.operands[2];
+        write(where, offset, one.operands[1], code_.is(mask, true) ? ir::none : mask);
+        return ir::none;
+    };
+    const auto count = static_cast<int>(step.parameters.size());
+    code_.append(
+        *step.body, [&](int parameter, int /*index*/) { return scalar(parameter - count); },
+        access);
 }
 
 value task_writer::map_index(const ir::step& step) {
@@ -226,6 +246,8 @@ void task_writer::add(const flow_node& node) {
             return result(with_beta(element_product(node, step), node, step));
         case kind::table_product:
             return result(with_beta(table_product(node, step), node, step));
+        case kind::elementwise:
+            return elementwise(step);
         case kind::gather:
             return gather(node, step);
         case kind::scatter:

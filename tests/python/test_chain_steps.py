@@ -44,6 +44,86 @@ def test_a_function_sees_constants_integers_and_its_library(steps, run, whole):
     assert_array_equal(y[:, 0], 2 * x[:, 2, 1] * block[2, 0] + 3 * line + k * plane[1])
 
 
+SWAP_AND_COUNT = """
+    if (k[0][0] > 0) {
+        real t = x[1][k[0][0] - 1][2];
+        x[1][k[0][0] - 1][2] = x[0][0][1] + s * g[0][0];
+        x[0][0][1] = t + x[1][0][2];
+    }
+    for (int p = 0; p < 5; ++p) unused[p][0] = counts[x[0][p][1] > 0][0] += 1;
+"""
+
+
+def swapped_and_counted(x, k, added):
+    """`x` is `[element][component][variable][point]`."""
+    x = x.copy()
+    for own, place in zip(x, k, strict=True):
+        if place > 0:
+            t, own[1, 2, place - 1] = own[1, 2, place - 1], own[0, 1, 0] + added
+            own[0, 1, 0] = t + own[1, 2, 0]
+    positive = (x[:, 0, 1] > 0).sum(1)
+    return x, np.stack([5 - positive, positive], 1)
+
+
+@pytest.mark.parametrize("layout", ["preferred", "element_major", "strided"])
+def test_a_function_of_a_whole_element_works_in_place(device, layout, whole):
+    if layout == "strided" and device not in ("omp", "reference"):
+        pytest.skip("a strided matrix of NumPy's is on the host")
+    dtype = np.float32 if layout == "element_major" else np.float64
+    steps = sumac.Chain(dtype=dtype, layout="preferred").scalar("s").temporary("unused", 5)
+    steps.array("x", 5, 3, 2, layout=layout).array("k", 1, integers=True).array("counts", 2)
+    steps.array("g", 1, set="global")
+    steps.elementwise("f", ["x", "k", "g"], ["x", "counts", "unused"], SWAP_AND_COUNT)
+    op = sumac.ChainOperator(steps, device)
+    x = whole(ELEMENTS, 2, 3, 5)
+    others = {"k": whole(ELEMENTS), "counts": whole(ELEMENTS, 2), "g": [2]}
+    arrays = {name: op.allocate(name, len(a)).copy_from(a) for name, a in others.items()}
+    if layout == "strided":
+        matrix = x.transpose(1, 3, 0, 2).reshape(10, -1).astype(dtype, order="C")
+        op.bind(ELEMENTS, x=matrix, **arrays)(s=3)
+        actual = matrix.reshape(2, 5, ELEMENTS, 3).transpose(2, 0, 3, 1)
+    else:
+        own = op.allocate("x", ELEMENTS).copy_from(x)
+        op.bind(ELEMENTS, x=own, **arrays)(s=3)
+        actual = own.to_numpy()
+    expected, counts = swapped_and_counted(x, others["k"], 6)
+    assert_array_equal(actual, expected)
+    assert_array_equal(arrays["counts"].to_numpy()[:, 0], counts)
+
+
+def test_a_function_of_a_whole_element_passes_values_between_other_steps(steps, run, whole):
+    steps.array("x", 300, 5).temporary("t", 300, 5).temporary("r", 300, 5).array("y", 300, 5)
+    steps.pointwise("twice", "x", "t", "for (int v = 0; v < 5; ++v) t[v] = 2 * x[v];")
+    steps.elementwise(
+        "reversal",
+        "t",
+        "r",
+        """real own[16384];
+        for (int i = 0; i < 1500; ++i) own[16383 - i] = t[i / 5][i % 5];
+        for (int i = 0; i < 1500; ++i) r[i / 5][i % 5] = own[14884 + i];""",
+    )
+    steps.pointwise("sum", ["r", "t"], "y", "for (int v = 0; v < 5; ++v) y[v] = r[v] + t[v];")
+    x = whole(3, 5, 300)
+    assert_array_equal(run(steps, {"x": x, "y": x}, sizes=3)["y"], 2 * (x + x[:, ::-1, ::-1]))
+
+
+@pytest.mark.parametrize(
+    "reads, source, error, message",
+    [
+        ("c", "", ValueError, "f cannot take the constant 'c'"),
+        ("x", "x[0][0] = 1;", RuntimeError, "'x' can only be read"),
+        ("x", "y[2][0] = 1;", RuntimeError, "the subscript 2 of 'y' is outside 0 to 1"),
+        ("x", "y[(int)x[0][0]][0] = 1;", ValueError, "the subscript 7 of 'y'"),
+        ("x", "real a[16385]; a[(int)x[0][0]] = 1;", RuntimeError, "more than (64|128) KiB"),
+    ],
+)
+def test_mistakes_in_a_function_of_a_whole_element_are_named(steps, reads, source, error, message):
+    steps.constant("c", [1, 2]).array("x", 2).array("y", 2)
+    with pytest.raises(error, match=message):
+        op = sumac.ChainOperator(steps.elementwise("f", reads, "y", source), "reference")
+        op(1, x=op.allocate("x", 1).copy_from([7, 7]), y=op.allocate("y", 1))
+
+
 def test_each_element_has_its_own_matrix(steps, run, whole):
     steps.array("a", 3, 4).array("x", 4, 2).array("y", 3, 2).element_product("y", "a", "x", 2)
     a, x, y = whole(ELEMENTS, 4, 3), whole(ELEMENTS, 2, 4), whole(ELEMENTS, 2, 3)

@@ -80,7 +80,10 @@ def test_fusing_changes_no_output(solve, name):
     assert_same_outputs(name, solve(name, "sumac")[0], solve(name, "unfused")[0])
 
 
-@pytest.mark.parametrize("name", ["hexahedra", "boundaries", "anti-aliasing-ranks", "ac-multigrid"])
+@pytest.mark.parametrize(
+    "name",
+    ["hexahedra", "boundaries", "anti-aliasing-ranks", "entropy-filter-ranks", "ac-multigrid"],
+)
 def test_every_output_is_stock_pyfrs(solve, name):
     assert_same_outputs(name, solve(name, "sumac")[0], solve(name, "stock")[0])
 

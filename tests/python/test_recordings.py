@@ -3,9 +3,11 @@
 import numpy as np
 import pytest
 
+import sumac
 from sumac._pyfr import formulas
 from sumac._pyfr.calls import Communicate, Copy, ElementKernel, Multiply, Pack
-from sumac._pyfr.function import Function, Parameter, in_single_precision
+from sumac._pyfr.elements import ElementFunction, WholeElementKernel
+from sumac._pyfr.function import LIBRARY, Function, Parameter, in_single_precision
 from sumac._pyfr.interfaces import InterfaceKernel
 from sumac._pyfr.planner import Options
 from sumac._pyfr.recorder import Recorder
@@ -72,7 +74,7 @@ class Twins:
     def random_call(self):
         """Calls, their scalars, and what they do in NumPy."""
         makers = [self.product, self.copy, self.combination, self.lowering]
-        makers += [self.interface] * 3 + [self.exchange] * 2
+        makers += [self.interface] * 3 + [self.exchange, self.whole] * 2
         return makers[self.rng.integers(len(makers))](*self.rng.permutation(4)[:2])
 
     def product(self, x, y):
@@ -110,6 +112,22 @@ class Twins:
         body = formulas.combination(VARIABLES, 2, subset, bool(keeps))
         arguments = {"y": self.regions[y][t], "x1": self.regions[x][t]}
         return [ElementKernel(body, arguments, POINTS)], [a, b], run
+
+    def whole(self, x, y):
+        t, reads = self.rng.integers(2), bool(self.rng.integers(4))
+
+        def run():
+            a, c = self.plain[y][t] * reads, self.plain[x][t]
+            a[0, 1] += np.where(c[:, 0].min(0) < -0.5, a[2, 0] + c[1, 1], 0)
+            self.plain[y][t] = a
+
+        body = """fpdtype_t least = 9, own;
+            for (int i = 0; i < 3; i++) { own = c[i][0]; least = fmin(least, own); }
+            if (least < -0.5) { a[0][1] += a[2][0] + c[1][1]; }"""
+        shape = POINTS, VARIABLES
+        parameters = Parameter("a", shape, True, is_read=reads), Parameter("c", shape)
+        arguments = {"a": self.regions[y][t], "c": self.regions[x][t]}
+        return [WholeElementKernel(ElementFunction("f", parameters, (), body), arguments)], [], run
 
     def interface(self, x, y):
         body, oracle = INTERFACES[self.rng.integers(len(INTERFACES))]
@@ -202,6 +220,61 @@ def test_a_long_cycle_is_cut_into_equal_pieces(capsys):
         recording.record([call], [1.0] * len(call.scalars))
     assert recording.kernel_runs > 1500 and capsys.readouterr().err.count("a plan") == 1
     assert (recording.read(y.store) == 301).all()
+
+
+def over_points(turn):
+    return f"for (int i = 0; i < 3; i++) {{ {turn} }}"
+
+
+LEAST = over_points("x = u[i][0]*u[i][1]; low = fmin(low, x);")
+ROW = " + ".join(f"(m[i][{k}])*(u[{k}][1])" for k in range(POINTS))
+
+
+@pytest.mark.parametrize(
+    "body, hoisted",
+    [
+        (LEAST, 1),
+        (f"{{ {LEAST} }}; y = x; {LEAST.replace('fmin', 'fmax')}", 2),
+        (over_points(f"x = ({ROW}); y = sqrt(x); low = fmin(low, y);") + "y = 0;", 1),
+        ("x = 2*u[0][1] + -0.5*u[2][1]; y = 1e-1*u[1][1]; low = 3*u[1][0];", 2),
+        (f"{LEAST} if (low < 0) {{ u[0][0] = -2; low += 1; }} if (low < 0) {{ u[1][1] = 5; }}", 1),
+        (f"if (u[0][0] < 0) {{ u[0][0] = 1; }} else {{ u[1][0] = 1; }} {LEAST}", 0),
+        (f"r[0] += 1; if (u[0][0] < 0) {{ u[0][0] = 1; }} {LEAST}", 0),
+        (f"if (u[0][0]++ < 0) {{ u[1][0] = 1; }} {LEAST}", 0),
+        (f"fpdtype_t *p = u[1]; *p = -7; {LEAST}", 0),
+        (f"{{ fpdtype_t u[3][2] = {{{{1, -2}}}}; {LEAST} }}", 0),
+        (f"if (r[0] < 0) {LEAST}", 0),
+        (f"#define fmin fmax\n{LEAST}", 0),
+        ("x = 2*u[0][1] + 3*u[2][0]; y = 2*u[0][1] + 1;", 0),
+        (over_points("x += u[i][0]; low = fmin(low, x);"), 0),
+        (over_points("if (u[i][0] > 0) y = u[i][1]; x = u[i][0]; low = fmin(low, x);"), 0),
+        (over_points("x = u[i][0] + i; low = fmin(low, x);"), 0),
+        (over_points("x = u[i][0] + r[0]; low = fmin(low, x);"), 0),
+        (over_points("x = u[i][0]; low = fmin(low, x); y = low;"), 0),
+        (over_points("x = u[i][0]; if (x < 0) break; low = fmin(low, x);"), 0),
+        (over_points("x = u[i][0] - u[0][0]; low = fmin(low, x);"), 0),
+        (over_points("u[i][1] = x = u[i][0]; low = fmin(low, x);"), 0),
+        (LEAST.replace("i < 3", "i < 2"), 0),
+    ],
+)
+def test_a_function_of_an_element_means_the_same_with_work_taken_from_it(body, hoisted, rng):
+    m = rng.normal(size=(POINTS, POINTS))
+    table = f"static const real m[3][3] = {{{', '.join(map(repr, m.ravel().tolist()))}}};"
+    body = f"fpdtype_t low = 9, x = 0, y = 0;\n{body}\nr[0] += low; r[1] = x; r[2] = y;"
+    given = {"u": rng.normal(size=(POINTS, VARIABLES, 20)), "r": rng.normal(size=(POINTS, 1, 20))}
+    parameters = Parameter("u", (POINTS, VARIABLES), True), Parameter("r", (POINTS,), True)
+    whole = ElementFunction("f", parameters, (), body, table, (("m", Coefficients(m)),))
+    assert len(whole.hoisted) == hoisted
+    regions, recording = {name: matrix(values) for name, values in given.items()}, recorder()
+    recording.record([WholeElementKernel(whole, regions)], [])
+
+    steps = sumac.Chain(layout="element_major").array("u", 1, 2, 3).array("r", 1, 3)
+    steps.library(LIBRARY + table).pointwise("f", ["u", "r"], ["u", "r"], body)
+    expected = {name: np.moveaxis(values, 2, 0).copy() for name, values in given.items()}
+    sumac.ChainOperator(steps, "reference")(20, **{k: v.ravel() for k, v in expected.items()})
+    for name, region in regions.items():
+        actual = np.moveaxis(recording.read(region.store)[0], 2, 0)
+        np.testing.assert_allclose(actual, expected[name], atol=1e-14)
 
 
 def test_only_real_literals_become_single():

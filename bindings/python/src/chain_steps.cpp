@@ -65,6 +65,7 @@ void add_chain_class(nb::module_& module, const char* class_name) {
         .def("element_product", adding(&steps::element_product))
         .def("table_product", table_product)
         .def("pointwise", adding(&steps::pointwise))
+        .def("elementwise", adding(&steps::elementwise))
         .def("gather", adding(&steps::gather))
         .def("scatter", adding(&steps::scatter))
         .def("scatter_add", adding(&steps::scatter_add))

@@ -221,12 +221,18 @@ class Chain:
         It sees each array as `name[variable]`, or `name[component][variable]` if it has several,
         of type `real`.
         """
-        self._steps.pointwise(
-            text("name", name),
-            _names("reads", reads),
-            _names("writes", writes),
-            text("source", source),
-        )
+        self._steps.pointwise(*_function(name, reads, writes, source))
+        return self
+
+    def elementwise(
+        self, name: str, reads: str | Iterable[str], writes: str | Iterable[str], source: str
+    ) -> "Chain":
+        """Adds `source` to run once for each element, in a kernel of its own.
+
+        It sees each array as `name[point][variable]`, or `name[component][point][variable]`, and
+        touches in memory only the values that it uses.
+        """
+        self._steps.elementwise(*_function(name, reads, writes, source))
         return self
 
     def gather(self, output: str, input: str, map: str) -> "Chain":
@@ -275,3 +281,10 @@ class Chain:
             one.array: StepEffect(frozenset(one.inputs), one.copy_of)
             for one in self._statement.core.effects_of(text("step", step))
         }
+
+
+def _function(
+    name: str, reads: str | Iterable[str], writes: str | Iterable[str], source: str
+) -> tuple[str, list[str], list[str], str]:
+    arrays = _names("reads", reads), _names("writes", writes)
+    return text("name", name), *arrays, text("source", source)

@@ -16,11 +16,12 @@ from pyfr.template import DottedTemplateLookup
 import sumac
 from sumac._pyfr import formulas
 from sumac._pyfr.calls import Call, Communicate, Copy, ElementKernel, Multiply, Norm, Pack
+from sumac._pyfr.elements import ElementFunction, WholeElementKernel
 from sumac._pyfr.function import Function, Parameter, in_single_precision
 from sumac._pyfr.interfaces import InterfaceKernel
 from sumac._pyfr.recorder import Recorder
 from sumac._pyfr.settings import options_from
-from sumac._pyfr.storage import Array, PointList, Region, Shape, Store
+from sumac._pyfr.storage import Array, Coefficients, PointList, Region, Shape, Store
 
 
 class MatrixBase(base.MatrixBase):
@@ -257,10 +258,11 @@ class Template:
             extent="point" if is_at_point else "row" if argument.isbroadcastr else "element",
             type=argument.dtype,
             takes_minimum=argument.isreduce,
+            is_read=argument.intent != "out",
         )
 
 
-_function = cache(Function)
+_function, _element_function = cache(Function), cache(ElementFunction)
 
 
 class PointwiseKernels(base.BasePointwiseKernelProvider):
@@ -273,7 +275,7 @@ class PointwiseKernels(base.BasePointwiseKernelProvider):
         return given, None, None
 
     def _instantiate_kernel(self, dims: Any, template: Template, given: Any, *_: Any) -> Kernel:
-        lines, scalars, parameters = [], [], []
+        lines, scalars, parameters, matrices = [], [], [], []
         for one in template.arguments:
             if one.isscalar and one.name not in given:
                 scalars.append(one.name)
@@ -281,16 +283,22 @@ class PointwiseKernels(base.BasePointwiseKernelProvider):
                 values = given[one.name] if one.isscalar else given[one.name].get()
                 entries = ", ".join(map(repr, np.ravel(values).tolist()))
                 lines.append(f"static const {one.dtype} {one.name}{one.cdimstr} = {{{entries}}};")
+                if len(one.cdims) == 2:
+                    matrices.append((one.name, Coefficients(np.reshape(values, one.cdims))))
             else:
                 parameters.append(template.parameter(one))
-        body = " ".join([*lines, template.body])
-        function = _function(template.name, tuple(parameters), tuple(scalars), body)
+        head = template.name, tuple(parameters), tuple(scalars)
+        definitions = " ".join(lines)
         arguments = {one.name: given[one.name].region for one in parameters}
+        has_views = any(isinstance(one, PointList) for one in arguments.values())
         call: Call
-        if any(isinstance(one, PointList) for one in arguments.values()):
-            call = InterfaceKernel(function, arguments, int(dims[0]))
+        if has_views or template.ndim == 2:
+            function = _function(*head, f"{definitions} {template.body}")
+            kind = InterfaceKernel if has_views else ElementKernel
+            call = kind(function, arguments, int(dims[0]))
         else:
-            call = ElementKernel(function, arguments, int(dims[0]) if template.ndim == 2 else 1)
+            whole = _element_function(*head, template.body, definitions, tuple(matrices))
+            call = WholeElementKernel(whole, arguments)
         return (KernelWithScalars if scalars else Kernel)(call)
 
 

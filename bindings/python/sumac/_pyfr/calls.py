@@ -87,7 +87,7 @@ class Copy(Call):
 
 @dataclass(eq=False)
 class ElementKernel(Call):
-    """A function at each point of each element, or with one point, on each whole element."""
+    """A function at each point of each element."""
 
     function: Function
     arguments: dict[str, Region]
@@ -95,60 +95,31 @@ class ElementKernel(Call):
 
     def __post_init__(self) -> None:
         self.scalars = self.function.scalars
+        for one in self.function.parameters:
+            if one.is_written and one.extent != "point":
+                raise NotImplementedError(f"all points of {self.function.name} write {one.name}")
 
     def follow(self, trace: Trace, scalars: dict[str, int]) -> None:
         take(trace, self.arguments.values())
         written = [one for one in self.function.parameters if one.is_written]
         for piece in self.arguments[written[0].name].pieces():
             outputs = self._apply(trace, piece, scalars)
-            for parameter in written:
-                buffers = self.arguments[parameter.name].buffers(piece)
-                if parameter.extent == "point":
-                    for slot in (slot for slot in parameter.slots if slot in outputs):
-                        trace.write(buffers[slot.index], outputs[slot])
-                elif any(slot in outputs for slot in parameter.slots):
-                    parts = {
-                        slot: outputs.get(slot) or flattened(trace, buffers[0], slot)
-                        for slot in parameter.slots
-                    }
-                    trace.write(buffers[0], _unflattened(trace, buffers[0].shape, parts))
+            for slot, value in outputs.items():
+                trace.write(self.arguments[slot.parameter].buffers(piece)[slot.index], value)
 
     def _apply(
         self, trace: Trace, piece: tuple[int, int], scalars: dict[str, int]
     ) -> dict[Slot, Value]:
         function, count = self.function, piece[1] - piece[0]
-        slots = function.inputs_of(function.effects)
-        level = self._own_level(trace, slots, piece)
         inputs: dict[Slot, Operand] = {
-            slot: (Choice(self._read(trace, slot, piece, level)),) for slot in slots
+            slot: (Choice(self._read(trace, slot, piece)),)
+            for slot in function.inputs_of(function.effects)
         }
-        outputs = {}
-        for slot in function.effects:
-            shape = Shape(count, self.points, slot.size)
-            if function.slots[slot].extent == "element":
-                shape = _flat_shape(self.arguments[slot.parameter].buffers(piece)[0].shape, slot)
-            outputs[slot] = Value(shape)
+        outputs = {slot: Value(Shape(count, self.points, slot.size)) for slot in function.effects}
         trace.add(Pointwise(function, inputs, outputs, scalars, count=count))
         return outputs
 
-    def _own_level(self, trace: Trace, slots: list[Slot], piece: tuple[int, int]) -> int:
-        """A function of whole elements wants other threads than the steps before it, and its code
-        is long. At the start of a kernel, one copy of it serves all stages."""
-        regions = [
-            self.arguments[slot.parameter]
-            for slot in slots
-            if self.function.slots[slot].extent == "element"
-        ]
-        values = [trace.value(r.buffers(piece)[0]) for r in regions if not r.store.is_constant]
-        if not any(value.shape.points > 1 and value.shape.variables > 1 for value in values):
-            return 0
-        for value in values:
-            value.is_due = True
-        return 1 + max(value.level for value in values)
-
-    def _read(
-        self, trace: Trace, slot: Slot, piece: tuple[int, int], level: int
-    ) -> Value | Coefficients:
+    def _read(self, trace: Trace, slot: Slot, piece: tuple[int, int]) -> Value | Coefficients:
         region, parameter = self.arguments[slot.parameter], self.function.slots[slot]
         if parameter.extent == "row":
             return region.store.blocks(1.0, self.points, slot.size)[0][0]
@@ -157,37 +128,17 @@ class ElementKernel(Call):
         if region.store.is_constant:
             start, stop = (region.start + end for end in piece)
             return trace.value(region.store.flattened(slot.first, slot.size, start, stop))
-        return flattened(trace, region.buffers(piece)[0], slot, level)
+        return flattened(trace, region.buffers(piece)[0], slot)
 
 
-def _flat_shape(shape: Shape, slot: Slot) -> Shape:
-    return shape._replace(points=1, components=slot.size // shape.variables)
-
-
-def _rows_of(shape: Shape, slot: Slot) -> range:
-    return range(slot.first // shape.variables, (slot.first + slot.size) // shape.variables)
-
-
-def flattened(trace: Trace, buffer: Buffer, slot: Slot, level: int = 0) -> Value:
+def flattened(trace: Trace, buffer: Buffer, slot: Slot) -> Value:
     """The points that a slot has of a whole element, as the components of one point."""
     value, shape = trace.value(buffer), buffer.shape
     if shape.points == 1:
         return value
-    picked = selection(tuple(_rows_of(shape, slot)), shape.points)
-    return trace.product(_flat_shape(shape, slot), [(picked, value)], level)
-
-
-def _unflattened(trace: Trace, shape: Shape, parts: dict[Slot, Value]) -> Value:
-    if shape.points == 1:
-        return next(iter(parts.values()))
-    terms = []
-    for slot, value in parts.items():
-        rows = _rows_of(shape, slot)
-        places = tuple(p - rows.start if p in rows else -1 for p in range(shape.points))
-        terms.append((selection(places, len(rows)), value))
-    whole = trace.product(shape, terms)
-    whole.replaces_input = True
-    return whole
+    rows = range(slot.first // shape.variables, (slot.first + slot.size) // shape.variables)
+    picked = selection(tuple(rows), shape.points)
+    return trace.product(shape._replace(points=1, components=len(rows)), [(picked, value)])
 
 
 @dataclass(eq=False)
@@ -244,10 +195,7 @@ class Communicate(Call):
         )
         sent, received = [*map(trace.value, sources)], [Value(one.shape) for one in targets]
         exchange = Exchange(sent, received, self.messages, count=0)
-        trace.add(exchange, trace.exchange_level)
+        trace.add_alone(exchange, trace.exchange_level)
         trace.exchange_level = exchange.level
-        for value in sent:
-            value.is_due = True
         for buffer, value in zip(targets, received, strict=True):
-            value.level += 1
             trace.write(buffer, value)

@@ -29,6 +29,12 @@ def copy(variables: int) -> Function:
     return formula("copy", "{x}", variables, ("x",))
 
 
+@cache
+def variable(index: int, variables: int) -> Function:
+    parameters = Parameter("y", (), is_written=True), Parameter("x", (variables,))
+    return Function("variable", parameters, (), f"y = x[{index}];")
+
+
 def add(variables: int, factor: float = 1.0) -> Function:
     return formula("add", f"(real){float(factor)!r}*{{x}} + {{z}}", variables, ("x", "z"))
 

@@ -40,6 +40,11 @@ class Parameter:
     type: str = "fpdtype_t"
     takes_minimum: bool = False
     """Whether what is written only lowers what is there, at points that may coincide."""
+    is_read: bool = True
+    """If not, the kernel promises to use nothing that was there."""
+
+    def declaration(self) -> str:
+        return f"{self.type} {self.name}{''.join(f'[{n}]' for n in self.dimensions)};"
 
     @cached_property
     def slots(self) -> list[Slot]:
@@ -85,8 +90,7 @@ class Function:
     ) -> str:
         """The body between copies in and out of its parameters, which the compiler sees through."""
         lines = [f"const real {name} = {scalars.get(name, 0)};" for name in self.scalars]
-        for one in self.parameters:
-            lines.append(f"{one.type} {one.name}{''.join(f'[{n}]' for n in one.dimensions)};")
+        lines += [one.declaration() for one in self.parameters]
         for slot, read in reads.items():
             value = self.slots[slot].value
             lines += [f"{value(slot.first + i)} = {read(i)};" for i in range(slot.size)]

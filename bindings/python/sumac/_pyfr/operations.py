@@ -3,6 +3,7 @@
 An operation's level counts how often all elements must wait for each other before it can run.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Protocol, TypeAlias
 
@@ -20,8 +21,6 @@ class Value:
     level: int = 0
     is_due: bool = False
     """Whether it must be made at its level, and not when an operation needs it."""
-    replaces_input: bool = False
-    """Whether it is a new state of something that its kernel reads, in every stage."""
 
 
 class Layer(NamedTuple):
@@ -126,6 +125,36 @@ class Scatter(WithOneOutput):
 
     def reads(self) -> list[Value]:
         return [self.input]
+
+
+class WholeBody(Protocol):
+    name: str
+
+    def source(self, arrays: Mapping[str, str], scalars: Mapping[str, str]) -> str:
+        """As an elementwise step, given the chain's names for its own."""
+
+
+@dataclass(eq=False)
+class Elementwise(Operation):
+    """Has a kernel to itself. What it writes is of the next level, and starts as the input of the
+    same name if there is one."""
+
+    function: WholeBody
+    inputs: dict[str, Value]
+    outputs: dict[str, Value]
+    scalars: dict[str, int]
+
+    def reads(self) -> list[Value]:
+        return list(self.inputs.values())
+
+    def writes(self) -> list[Value]:
+        return list(self.outputs.values())
+
+    def updates(self) -> list[tuple[Value, Value]]:
+        """Each such input, and its output."""
+        return [
+            (self.inputs[name], new) for name, new in self.outputs.items() if name in self.inputs
+        ]
 
 
 class Messages(Protocol):

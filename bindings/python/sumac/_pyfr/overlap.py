@@ -6,7 +6,7 @@ PyFR numbers the elements at a partition's border first, so the others are one r
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from sumac._pyfr.operations import Exchange, Gather, Operation, Scatter, Value
+from sumac._pyfr.operations import Elementwise, Exchange, Gather, Operation, Scatter, Value
 from sumac._pyfr.schedule import Stage
 
 
@@ -34,6 +34,10 @@ class Overlap:
                 continue
             waiting = max(_waiting(one, late) for one in stage)
             if waiting and any(value.shape.kind == "global" for value in made):
+                waiting = stage[0].count
+            if isinstance(stage[0], Elementwise) and any(
+                old in needed for old, _ in stage[0].updates()
+            ):
                 waiting = stage[0].count
             if waiting < stage[0].count:
                 self._waiting[number] = waiting

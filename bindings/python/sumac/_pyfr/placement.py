@@ -2,10 +2,11 @@
 
 import math
 from collections import defaultdict
+from functools import partial
 from typing import NamedTuple
 
 from sumac._pyfr import formulas
-from sumac._pyfr.operations import Pointwise, Value, plain
+from sumac._pyfr.operations import Elementwise, Exchange, Pointwise, Value, plain
 from sumac._pyfr.schedule import Stage
 from sumac._pyfr.storage import Buffer, Shape
 
@@ -32,10 +33,15 @@ class Placement:
     ) -> dict[Value, Buffer]:
         """Adds stages that copy the results whose buffers are in use when they are made."""
         lives = _lives(stages, results, holds)
-        initial = {value.home: life for value, life in lives.items() if value.home}
+        heirs = {old: new for old, new in _heirs(stages).items() if old not in results}
+
+        def clash(a: Value, b: Value) -> bool:
+            return lives[a].meets(lives[b]) and heirs.get(a) is not b and heirs.get(b) is not a
+
+        initial = {value.home: value for value in lives if value.home}
         copies: dict[int, Stage] = defaultdict(list)
         for value, buffer in list(results.items()):
-            if buffer in initial and initial[buffer].meets(lives[value]):
+            if buffer in initial and clash(initial[buffer], value):
                 copy = Value(value.shape)
                 copies[value.shape.count].append(
                     plain(formulas.copy(value.shape.variables), copy, value)
@@ -45,24 +51,48 @@ class Placement:
 
         lives = _lives(stages, results, holds)
         places = {value: value.home for value in lives if value.home} | results
-        taken: dict[Buffer, list[Life]] = defaultdict(list)
+        taken: dict[Buffer, list[Value]] = defaultdict(list)
         for value, buffer in places.items():
-            taken[buffer].append(lives[value])
-        for value, life in lives.items():
+            taken[buffer].append(value)
+
+        def is_free(buffer: Buffer, value: Value) -> bool:
+            return not any(clash(value, other) for other in taken[buffer])
+
+        def merit(value: Value, buffer: Buffer) -> tuple[bool, bool, bool]:
+            """First what saves a copy. Then a buffer that the kernel has just read, which is still
+            in a CPU's cache."""
+            heir = heirs.get(value)
+            return (
+                any(heirs.get(old) is value for old in taken[buffer]),
+                heir is not None
+                and (places[heir] is buffer if heir in places else is_free(buffer, heir)),
+                any(lives[old].end[0] == lives[value].start[0] for old in taken[buffer]),
+            )
+
+        for value in lives:
             if value in places:
                 continue
             spares = self._spares[value.shape]
             homes = [one for one in results.values() if one.shape == value.shape]
-            free = [one for one in homes + spares if not any(map(life.meets, taken[one]))]
+            free = [one for one in homes + spares if is_free(one, value)]
             if not free:
                 spares.append(Buffer(value.shape))
                 free = spares[-1:]
-            # A buffer that the kernel has just read is still in a CPU's cache.
-            places[value] = max(
-                free, key=lambda one: any(old.end[0] == life.start[0] for old in taken[one])
-            )
-            taken[places[value]].append(life)
+            places[value] = max(free, key=partial(merit, value))
+            taken[places[value]].append(value)
         return places
+
+
+def _heirs(stages: list[Stage]) -> dict[Value, Value]:
+    """What a function of whole elements makes of an input that is read nowhere later. The two may
+    share a buffer."""
+    heirs: dict[Value, Value] = {}
+    for one in (one for stage in stages for one in stage):
+        for value in one.reads():
+            heirs.pop(value, None)
+        if isinstance(one, Elementwise):
+            heirs |= {old: new for old, new in one.updates() if one.reads().count(old) == 1}
+    return heirs
 
 
 def _lives(
@@ -82,14 +112,10 @@ def _lives(
                 ends[value] = number, math.inf if value.shape.kind == "pool" else step
             for value in one.writes():
                 start = (
-                    step + 0.5
-                    if isinstance(one, Pointwise)
-                    else step
-                    if value in results or value.replaces_input
-                    else -1
+                    step + 0.5 if isinstance(one, Pointwise) else step if value in results else -1
                 )
                 starts.setdefault(value, (number, start))
-                if not one.count:
+                if isinstance(one, Exchange | Elementwise):
                     ends[value] = number, math.inf
     ends |= {value: max(ends[value], (last, math.inf)) for value, last in holds.items()}
     ends |= dict.fromkeys(results, (math.inf, 0))

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 
 from sumac._pyfr import formulas
 from sumac._pyfr.operations import (
+    Elementwise,
     Exchange,
     Gather,
     Operation,
@@ -17,7 +18,7 @@ from sumac._pyfr.operations import (
 from sumac._pyfr.storage import Coefficients
 
 Stage = list[Operation]
-"""An exchange, or the steps of one chain, all on the same elements."""
+"""An exchange, a function of whole elements, or the steps of one chain on the same elements."""
 
 
 def without_dead(operations: list[Operation], results: Iterable[Value]) -> list[Operation]:
@@ -64,7 +65,9 @@ def in_stages(operations: list[Operation], results: Collection[Value]) -> list[S
     for level in sorted({one.level for one in operations}):
         ready = [one for one in operations if one.level <= level and one not in done]
         exchanges = [one for one in ready if isinstance(one, Exchange)]
-        due = [one for one in ready if one not in exchanges and is_due(one)]
+        wholes = [one for one in ready if isinstance(one, Elementwise)]
+        ready = [one for one in ready if not isinstance(one, Exchange | Elementwise)]
+        due = [one for one in ready if is_due(one)]
         sent = {value.maker for one in exchanges for value in one.sent}
         before: list[Stage] = []
         after: list[Stage] = []
@@ -76,8 +79,8 @@ def in_stages(operations: list[Operation], results: Collection[Value]) -> list[S
                     done |= added
             for stage in _unrelated_parts([one for one in candidates if one in done]):
                 (after if sent.isdisjoint(stage) else before).append(stage)
-        done.update(exchanges)
-        stages += before + [[one] for one in exchanges] + after
+        done.update(exchanges, wholes)
+        stages += before + [[one] for one in exchanges] + after + [[one] for one in wholes]
     return [_with_merged_products(stage, users, results) for stage in stages]
 
 

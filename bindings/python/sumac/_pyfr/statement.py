@@ -7,9 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import sumac
+from sumac._pyfr import formulas
 from sumac._pyfr.function import LIBRARY, Expression
 from sumac._pyfr.links import Link
 from sumac._pyfr.operations import (
+    Elementwise,
     Gather,
     Operand,
     Pointwise,
@@ -18,6 +20,7 @@ from sumac._pyfr.operations import (
     Scatter,
     Spread,
     Value,
+    plain,
 )
 from sumac._pyfr.schedule import Stage
 from sumac._pyfr.storage import Buffer, Coefficients, Shape
@@ -74,6 +77,8 @@ class Statement:
             match one:
                 case Pointwise():
                     self._pointwise(one)
+                case Elementwise():
+                    self._elementwise(one)
                 case Product():
                     terms = tuple((a, self._name(value)) for a, value in one.terms)
                     self.lines.append(("product", self._name(one.output), terms))
@@ -193,6 +198,20 @@ class Statement:
 
         return expression
 
+    def _scalar(self, place: int) -> str:
+        self.scalars.append(place)
+        return self._declare("scalar", "scalar")
+
+    def _elementwise(self, one: Elementwise) -> None:
+        for old, new in one.updates():
+            if self._places[old] is not self._places[new]:
+                self._pointwise(plain(formulas.copy(old.shape.variables), new, old))
+        arrays = {name: self._name(value) for name, value in (one.inputs | one.outputs).items()}
+        scalars = {name: self._scalar(place) for name, place in one.scalars.items()}
+        reads, writes = (tuple(map(arrays.get, names)) for names in (one.inputs, one.outputs))
+        source = one.function.source(arrays, scalars)
+        self.lines.append(("elementwise", one.function.name, reads, writes, source))
+
     def _pointwise(self, one: Pointwise) -> None:
         shape, function = one.writes()[0].shape, one.function
         reads: list[str] = []
@@ -204,11 +223,11 @@ class Statement:
             slot: _subscripted(self._name(value), value.shape)
             for slot, value in one.outputs.items()
         }
-        scalars = {}
-        for name, place in one.scalars.items():
-            if any(name in function.effects[slot].scalars for slot in one.outputs):
-                scalars[name] = self._declare("scalar", "scalar")
-                self.scalars.append(place)
+        scalars = {
+            name: self._scalar(place)
+            for name, place in one.scalars.items()
+            if any(name in function.effects[slot].scalars for slot in one.outputs)
+        }
         writes = tuple(map(self._name, one.writes()))
         source = function.source(inputs, outputs, scalars, condition)
         self.lines.append(("pointwise", function.name, tuple(reads), writes, source))

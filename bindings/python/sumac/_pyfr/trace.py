@@ -84,6 +84,14 @@ class Trace:
             value.maker, value.level = operation, operation.level
         self.operations.append(operation)
 
+    def add_alone(self, operation: Operation, least_level: int = 0) -> None:
+        """For one that is a stage to itself, between two levels."""
+        self.add(operation, least_level)
+        for value in operation.reads():
+            value.is_due = True
+        for value in operation.writes():
+            value.level += 1
+
     def content(self, buffer: Buffer) -> Value | Mosaic:
         if buffer in self.contents:
             return self.contents[buffer]
@@ -121,13 +129,11 @@ class Trace:
         new = seen_through(link.inverse(), mosaic)
         self.write(buffer, (*(layer for layer in kept if len(layer.link)), *new))
 
-    def product(
-        self, shape: Shape, terms: list[tuple[Coefficients, Value]], least_level: int = 0
-    ) -> Value:
+    def product(self, shape: Shape, terms: list[tuple[Coefficients, Value]]) -> Value:
         key = shape, *terms
         if key not in self._made:
             output = self._made[key] = Value(shape)
-            self.add(Product(output, terms, count=shape.count), least_level)
+            self.add(Product(output, terms, count=shape.count))
         return self._made[key]
 
     def operands(self, mosaics: Mapping[Key, Mosaic], shape: Shape) -> dict[Key, Operand]:
