@@ -2,6 +2,7 @@
 
 #include "codegen/function_text.hpp"
 #include "codegen/send_text.hpp"
+#include "codegen/tile_text.hpp"
 #include "core/arithmetic.hpp"
 #include "kernels/embedded.hpp"
 
@@ -152,17 +153,11 @@ private:
             options_.hides_thread_id ? "volatile" : "const");
     }
 
-    std::string scratch_start(std::size_t buffer) const {
-        const auto& one = k_.buffers[buffer];
-        return fmt::format("(SHARED {}*)((SHARED char*)stages + {})", c_name(one.element),
-                           one.origin);
-    }
-
     std::string own_pointer(std::size_t index) const {
         const auto& one = k_.buffers[index];
         if (one.what == ir::buffer::kind::scratch)
             return fmt::format("SHARED {}* const b{} = {} + e * {};", c_name(one.element), index,
-                               scratch_start(index), one.block);
+                               scratch_start(one), one.block);
         const auto start =
             one.what == ir::buffer::kind::uniform
                 ? ""
@@ -218,9 +213,10 @@ private:
                 if (one.what == ir::op::write) written.insert(one.immediate);
             }
         }
-        first_thread_ = 0;
-        std::string copying, others;
-        for (const auto& product : phase.products) others += product_text(product);
+        auto [others, jobs] = to_tile_text(k_, phase.products, tables_);
+        has_products_ |= jobs > 0;
+        first_thread_ = jobs * warp_threads % k_.settings.threads;
+        std::string copying;
         for (const auto& task : phase.tasks) {
             thread_text body(k_, task.body, tables_, faults_);
             faults_ += task.body.faults.size();
@@ -248,51 +244,6 @@ private:
         for (const auto buffer : body.own_buffers())
             text += fmt::format("        {}\n", own_pointer(buffer));
         return text + body.statements() + "    }\n";
-    }
-
-    /// The blocks of 8 x 4 as chain_tiles.cuh takes them.
-    std::size_t fragments_of(const csr_matrix& a, int height) {
-        const std::size_t steps = ceil_div(a.cols, 4);
-        ir::constant_table table{ir::type::f64, {}};
-        table.entries.resize(round_up<std::size_t>(ceil_div(a.rows, 8), height) * steps *
-                             warp_threads);
-        for (int i = 0; i < a.rows; ++i) {
-            for (auto e = a.starts[i]; e < a.starts[i + 1]; ++e) {
-                const int j = a.columns[e];
-                const auto block = (i / 8 / height * steps + j / 4) * height + i / 8 % height;
-                table.entries[block * warp_threads + i % 8 * 4 + j % 4] = ir::word_of(a.values[e]);
-            }
-        }
-        return tables_.add(table);
-    }
-
-    std::string product_text(const ir::tile_product& product) {
-        has_products_ = true;
-        const int rows = product.terms.front().a->rows;
-        const int warps = k_.settings.threads / warp_threads;
-        const int strips = ceil_div(product.columns, 16);
-        const auto jobs_for = [&](int height) {
-            return strips * ceil_div(ceil_div(rows, 8), height);
-        };
-        int height = 1;
-        for (int more = 2; more <= 5; ++more) {
-            if (ceil_div(jobs_for(more), warps) * (more + 1) <
-                ceil_div(jobs_for(height), warps) * (height + 1))
-                height = more;
-        }
-        auto text = fmt::format(
-            "    NO_UNROLL for (int job = ({}) / 32; job < {}; job += {}) {{\n        tile_job<{}, "
-            "{}> sum(job / {}, job % {});\n",
-            own_thread(jobs_for(height) * warp_threads), jobs_for(height), warps, height,
-            product.columns, strips, strips);
-        for (const auto& [a, input] : product.terms) {
-            text += fmt::format("        sum.add<{}, {}, {}>((const double*)(tables + {}), {});\n",
-                                a->cols, input.row_stride, input.column_stride,
-                                fragments_of(*a, height), scratch_start(input.buffer));
-        }
-        return text + fmt::format("        sum.store<{}, {}, {}>({});\n    }}\n", rows,
-                                  product.output.row_stride, product.output.column_stride,
-                                  scratch_start(product.output.buffer));
     }
 
     std::string first_sums() const {

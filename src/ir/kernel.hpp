@@ -94,6 +94,9 @@ struct tile_product {
     int columns;
 };
 
+/// How many blocks of 8 x 4 have a non-zero. Matrix cores skip the others.
+std::size_t blocks_in(const csr_matrix& a);
+
 struct phase {
     std::vector<task> tasks;
     std::vector<tile_product> products;

@@ -124,16 +124,17 @@ value task_writer::row_offset(const location& where, value row) {
     return plus(point, times(digit(row, where.shape->points, 0), where.at.component));
 }
 
+int task_writer::location::offset_of(int row) const {
+    const int point = row % shape->points;
+    const int gaps = padded_every > 0 ? point / padded_every : 0;
+    return static_cast<int>(at.offset_of(row / shape->points, point + gaps, 0));
+}
+
 value task_writer::row_pattern(const location& where, const std::vector<int>& rows, value index) {
     if (where.at.counts_rows) return row_offset(where, pattern(rows, index));
     std::vector<int> offsets;
     offsets.reserve(rows.size());
-    for (const int row : rows) {
-        const int point = row % where.shape->points;
-        const int gaps = where.padded_every > 0 ? point / where.padded_every : 0;
-        offsets.push_back(
-            static_cast<int>(where.at.offset_of(row / where.shape->points, point + gaps, 0)));
-    }
+    for (const int row : rows) offsets.push_back(where.offset_of(row));
     return pattern(std::move(offsets), index);
 }
 

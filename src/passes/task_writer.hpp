@@ -54,6 +54,9 @@ private:
         int padded_every = 0;
         /// The length of a row, if `at` counts rows.
         ir::value ld = ir::none;
+
+        /// Unless `at` counts rows.
+        int offset_of(int row) const;
     };
 
     struct remote_point {

@@ -1,5 +1,7 @@
 #include "passes/task_writer.hpp"
 
+#include "passes/stagger_rows.hpp"
+
 #include <algorithm>
 #include <set>
 
@@ -52,6 +54,19 @@ std::vector<double> slot_values(const csr_matrix& a, int component, int points, 
     return values;
 }
 
+/// A shorter row takes its last column again, so that it meets no value but its own.
+std::vector<row_slot> slots_of(const csr_matrix& a, int component, int points) {
+    std::vector<row_slot> slots(widest_row(a, component, points));
+    for (std::size_t slot = 0; slot < slots.size(); ++slot) {
+        slots[slot].values = slot_values(a, component, points, slot);
+        for (int p = 0; p < points; ++p) {
+            const auto row = a.row(component * points + p);
+            slots[slot].columns.push_back(row.empty() ? 0 : row[std::min(slot, row.size() - 1)]);
+        }
+    }
+    return slots;
+}
+
 }  // namespace
 
 using ir::op;
@@ -73,18 +88,16 @@ task_writer::planes task_writer::row_sums(const csr_matrix& a, const location& i
         has_entries[p] = a.row(component * output.points + p).empty() ? 0 : 1;
     const auto counts = code_.convert(type::boolean, lookup(type::i32, has_entries, item_));
     const auto start = code_.mark();
-    for (std::size_t slot = 0; std::cmp_less(slot, widest_row(a, component, output.points));
-         ++slot) {
-        // A shorter row takes its last column again, so that it meets no value but its own.
-        std::vector<int> cols(output.points);
-        for (int p = 0; p < output.points; ++p) {
-            const auto row = a.row(component * output.points + p);
-            if (!row.empty()) cols[p] = row[std::min(slot, row.size() - 1)];
-        }
-        const auto coefficient =
-            picked ? picked(slot)
-                   : lookup(real, slot_values(a, component, output.points, slot), item_);
-        const auto row = row_pattern(input, cols, item_);
+    auto slots = slots_of(a, component, output.points);
+    const auto& settings = frame_.kernel.settings;
+    if (!picked && frame_.steps.facts.device.has_threads && settings.across == 0 &&
+        frame_.kernel.buffers[input.buffer].what == ir::buffer::kind::scratch) {
+        stagger_rows(slots, [&](int row) { return input.offset_of(row); },
+                     {settings.elements, input.at.block, 128 / ir::bytes_of(real)});
+    }
+    for (std::size_t slot = 0; slot < slots.size(); ++slot) {
+        const auto coefficient = picked ? picked(slot) : lookup(real, slots[slot].values, item_);
+        const auto row = row_pattern(input, slots[slot].columns, item_);
         for (int v = 0; v < output.variables; ++v)
             sums[v] = add_term(sums[v], coefficient, read(input, offset_from(input, row, 0, v)));
     }
