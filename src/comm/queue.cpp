@@ -5,14 +5,35 @@
 #include "backends/gpu/driver.hpp"
 #include "comm/kernel_sources.hpp"
 #include "comm/kernels/arguments.hpp"
+#include "comm/layout.hpp"
 #include "comm/mpi_error.hpp"
 #include "comm/progress.hpp"
 
+#include <algorithm>
 #include <array>
+#include <optional>
 #include <span>
+#include <tuple>
 #include <utility>
 
 namespace sumac::detail {
+
+/// Time steps repeat their messages, and to build a short one again takes half as long as a launch.
+/// So a queue keeps some that are done, each with its stage and its hold on the communicator.
+constexpr std::size_t most_spares = 64, most_spare_bytes = 64 << 10;
+using operation_key = std::tuple<message_mode, const void*, MPI_Count, MPI_Datatype, int, int,
+                                 MPI_Comm, memory_kind, Gpu*>;
+
+/// Nothing for a message that is not kept. A derived type's handle may come to name another.
+static std::optional<operation_key> key_of(const message& m) {
+    if (m.count == 0 || !is_named(m.type) ||
+        std::size_t(m.count * extent_of(m.type)) > most_spare_bytes)
+        return std::nullopt;
+    const memory_place place = Gpu::locate(m.buffer);
+    if (!place.gpu) return std::nullopt;
+    return operation_key{m.mode, m.buffer, m.count,    m.type,   m.peer,
+                         m.tag,  m.comm,   place.kind, place.gpu};
+}
 
 /// A staged message is delivered by the stream if that was told to wait before the message came,
 /// and otherwise by the host. Either way it is in place when the host's request completes.
@@ -56,7 +77,7 @@ public:
     void answer(const MPI_Status& status) override {
         if (is_captured) return Request::answer(status);
         // The destructor may run inside MPI_Wait, where MPICH takes no calls.
-        if (has_host_request()) forget_arguments();
+        if (!key) forget_arguments();
         status_ = status;
         Request::answer(status);
         if (!(flags_.fetch_or(answered) & awaited)) tell_host();
@@ -67,7 +88,15 @@ public:
         tell_host();
     }
 
+    /// For one that has retired.
+    void renew() {
+        flags_ = 0;
+        forget_handle();
+    }
+
     bool is_captured = false;
+    /// If it may serve again.
+    std::optional<operation_key> key;
 
 private:
     enum flag { awaited = 1, answered = 2, retired = 4 };
@@ -126,11 +155,16 @@ public:
             throw mpi_error(MPI_ERR_COMM, "neither the call nor the queue has a communicator");
         }
         if (content.count < 0) throw mpi_error(MPI_ERR_COUNT, "the count is negative");
-        operation task = message_operation(held(content), [&] { return gpu_; });
+        const auto key = gpu_ && !for_host ? key_of(content) : std::nullopt;
+        if (auto spare = key ? take_spare(*key) : nullptr)
+            return added_.push_back(std::move(spare));
+        operation task =
+            message_operation(content.with_own_type().with_held_comm(), [&] { return gpu_; });
         task.begin_from = nullptr;  // the host's request reports how it went
         if (task.gpu != gpu_) throw mpi_error(MPI_ERR_BUFFER, "the buffer is on another device");
         const auto request = std::make_shared<QueuedRequest>(std::move(task));
         request->is_watched = true;
+        request->key = key;
         added_.push_back(request);
         if (for_host) *for_host = QueuedRequest::make_host_request(request);
     }
@@ -205,13 +239,14 @@ public:
     }
 
 private:
-    /// Operations that follow each other on a communicator share one hold on it.
-    message held(const message& content) {
-        message own = content.with_own_type();
-        if (own.comm == held_comm_) own.comm_holder = comm_holder_.lock();
-        if (!own.comm_holder) own = own.with_held_comm();
-        held_comm_ = own.comm, comm_holder_ = own.comm_holder;
-        return own;
+    /// Null unless an earlier operation was the same, and is done.
+    std::shared_ptr<QueuedRequest> take_spare(const operation_key& key) {
+        const auto found = std::ranges::find_if(spare_, [&](auto& one) { return one->key == key; });
+        if (found == spare_.end()) return nullptr;
+        auto request = std::move(*found);
+        spare_.erase(found);
+        request->renew();
+        return request;
     }
 
     bool is_capturing() const {
@@ -221,7 +256,11 @@ private:
     }
 
     void release_done() {
-        while (!awaited_.empty() && awaited_.front()->is_done()) awaited_.pop_front();
+        for (; !awaited_.empty() && awaited_.front()->is_done(); awaited_.pop_front()) {
+            auto& done = awaited_.front();
+            if (done->key && done->first_error() == MPI_SUCCESS) spare_.push_back(std::move(done));
+            if (spare_.size() > most_spares) spare_.pop_front();
+        }
         std::erase_if(started_, [&](const auto& request) {
             if (!request->is_done()) return false;
             request->deliver_from_host();
@@ -254,15 +293,13 @@ private:
     Progress& progress_ = Progress::instance();
     Gpu* gpu_ = Gpu::for_streams();
     MPI_Comm comm_;
-    MPI_Comm held_comm_ = MPI_COMM_NULL;
-    std::weak_ptr<MPI_Request> comm_holder_;
     handle stream_;
     queue_kernels kernels_;
     std::deque<std::shared_ptr<QueuedRequest>> added_;
     queued_requests started_, captured_;
     /// How many of `captured_` have their wait.
     std::size_t captured_waits_ = 0;
-    std::deque<std::shared_ptr<QueuedRequest>> awaited_;
+    std::deque<std::shared_ptr<QueuedRequest>> awaited_, spare_;
 };
 
 }  // namespace sumac::detail

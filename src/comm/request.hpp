@@ -53,6 +53,8 @@ public:
 protected:
     /// Lets go of the datatype and communicator of a request that will not start again.
     void forget_arguments() { task_.begin = nullptr; }
+    /// Lets one that `Progress` has dropped be added again.
+    void forget_handle() { handle_.generation = 0, kernel_stamp_ = 0; }
 
 private:
     kt::outcome poll();

@@ -62,6 +62,26 @@ TEST_P(QueueTest, PassesDataRoundTheRingInStreamOrder) {
     }
 }
 
+TEST_P(QueueTest, TellsAnOperationThatRepeatsFromOneThatDiffers) {
+    for (const int length : {2, 100}) {
+        auto out = make(values(length)), in = make(values(length));
+        for (int round = 0; round < 8; ++round) {
+            const int count = length - round / 2 % 2, tag = round / 4;
+            auto expected = pattern(length, left, round);
+            expected.resize(count), expected.resize(length, -1);
+            exec->copy(length, make(pattern(length, rank, round)).get_const_data(), out.get_data());
+            in.fill(-1);
+            exec->synchronize();
+            enqueue_receive(in, tag);
+            MPIX_Enqueue_send(out.get_data(), count, MPI_INT, right, tag, comm, queue, nullptr);
+            EXPECT_EQ(MPIX_Enqueue_start(queue), MPI_SUCCESS);
+            EXPECT_EQ(MPIX_Enqueue_wait(queue), MPI_SUCCESS);
+            synchronize();
+            EXPECT_EQ(in.to_vector(), expected) << round;
+        }
+    }
+}
+
 TEST_P(QueueTest, ReplaysWhatWasCaptured) {
     if (GetParam() != "device") GTEST_SKIP() << "one kind of GPU memory will do";
     const auto call = [](const char* name, auto... arguments) {
