@@ -130,8 +130,9 @@ void tile_order::add_part(const Backend& backend, bool is_border, const std::vec
     }
     if (tiles.empty()) return;
     tile_part part{.count = tiles.size(), .first = tiles.front()};
-    const auto others = std::ranges::stable_partition(tiles, [&](auto one) { return sends[one]; });
-    part.senders = tiles.size() - others.size();
+    part.senders =
+        std::stable_partition(tiles.begin(), tiles.end(), [&](auto one) { return sends[one]; }) -
+        tiles.begin();
     if (part.senders > 0 || tiles.back() - tiles.front() >= tiles.size())
         part.list = upload(backend, tiles);
     for (const auto& halo : sent_) {
