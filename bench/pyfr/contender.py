@@ -55,7 +55,7 @@ def plugin_seconds(solver: Any) -> float:
 
 
 def serve(solver: Any, connection: Connection, waits: list[Interval]) -> Iterator[None]:
-    """Resumes after each step. Sumac leaves a brief one running, until a second wait."""
+    """Resumes after each step. Sumac leaves it running, until a second wait."""
     solver.backend.wait()
     first_step = time.monotonic()
     yield from [None] * WARM_UP_STEPS

@@ -42,7 +42,6 @@ class Plan:
     kernel_runs: int
     """Those that were recorded."""
     launches: int
-    bytes: int
     reads: frozenset[Buffer]
     writes: frozenset[Buffer]
     drops: frozenset[Buffer]
@@ -105,7 +104,6 @@ class Planner:
             steps,
             sum(not isinstance(call, Communicate) for call in calls),
             sum(operators[i].num_kernels for i, _ in turns if i in operators),
-            sum(one.bytes_per_element * statements[i].count for i, one in operators.items()),
             frozenset(value.home for value in places if value.home),
             frozenset(writes),
             frozenset(trace.contents).difference(writes),

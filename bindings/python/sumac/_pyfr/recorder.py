@@ -8,8 +8,6 @@ from sumac._pyfr.storage import Array, Buffer, Store
 
 _LONG, _MAX_CALLS = 512, 2048
 """Of the calls in a recording. Longer ones would repeat too seldom to be worth their planning."""
-_BRIEF_BYTES = 128 << 20
-"""A GPU moves these in less time than Python takes to record a step."""
 _MAX_PLANS = 1024
 _DROPPED = (
     "sumac-pyfr: something reads PyFR's scratch memory after its kernels are done with it, and "
@@ -56,15 +54,11 @@ class Recorder:
         self._planner.synchronize()
 
     def keep_pace(self) -> None:
-        """As `wait`, but a brief recording is left running, after all earlier ones have ended."""
-        if not self._calls:
-            self._planner.synchronize()
-        elif (plan := self._plan(None)).bytes < _BRIEF_BYTES:
-            self._planner.synchronize()
+        """Waits for all earlier recordings, and leaves this one running while Python goes on."""
+        plan = self._plan(None) if self._calls else None
+        self._planner.synchronize()
+        if plan:
             self._run(plan)
-        else:
-            self._run(plan)
-            self._planner.synchronize()
 
     def read(self, store: Store) -> Array:
         if not store.is_constant:
