@@ -235,3 +235,13 @@ def test_run_takes_the_scalars_in_the_order_of_their_declarations():
     assert y.tolist() == [3, 3, 3]
     with pytest.raises(ValueError, match="2 scalars"):
         bound.run([1.0])
+
+
+def test_an_array_is_copied_into_host_memory_that_fits_it(device, whole):
+    values, out = whole(5, 2, 3), np.zeros((5, 2, 3))
+    array = sumac.empty(values.shape, device=device).copy_from(values)
+    assert array.to_numpy(out) is out
+    assert_array_equal(out, values)
+    for wrong in out[1:], out.astype(np.float32), np.asfortranarray(out), out.tolist():
+        with pytest.raises(ValueError, match=r"out must be a writable float64 array \(5, 2, 3\)"):
+            array.to_numpy(wrong)

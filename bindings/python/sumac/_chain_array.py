@@ -56,9 +56,12 @@ class ChainArray:
         self._values.copy_from(plain)
         return self
 
-    def to_numpy(self) -> NDArray[Any]:
-        """A copy on the host."""
-        plain = np.empty(self.shape, self.dtype)
+    def to_numpy(self, out: NDArray[Any] | None = None) -> NDArray[Any]:
+        """A copy on the host: a new one, or `out`, which has its shape and dtype in C order."""
+        plain = np.empty(self.shape, self.dtype) if out is None else out
+        fits = isinstance(plain, np.ndarray) and plain.flags.carray
+        if not fits or (plain.shape, plain.dtype) != (self.shape, self.dtype):
+            raise ValueError(f"out must be a writable {self.dtype} array {self.shape} in C order")
         self._values.copy_to(plain)
         return plain
 

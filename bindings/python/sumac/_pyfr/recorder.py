@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from sumac._pyfr.calls import Call
 from sumac._pyfr.planner import Options, Plan, Planner
-from sumac._pyfr.storage import Array, Buffer, Store
+from sumac._pyfr.storage import Array, Buffer, Staging, Store
 
 _LONG, _MAX_CALLS = 512, 2048
 """Of the calls in a recording. Longer ones would repeat too seldom to be worth their planning."""
@@ -26,6 +26,7 @@ class Recorder:
         self._plans: dict[tuple[object, ...], Plan] = {}
         self._landmark: object = None
         self._dropped: set[Buffer] = set()
+        self._staging = Staging()
 
     def record(self, calls: Sequence[Call], scalars: Sequence[float]) -> None:
         if self._fuse:
@@ -65,7 +66,7 @@ class Recorder:
             self.flush(store if store.is_scratch else None)
             if not self._dropped.isdisjoint(store.buffers()):
                 raise RuntimeError(_DROPPED)
-        return store.read()
+        return store.read(self._staging)
 
     def write(self, store: Store, values: Array) -> None:
         self.flush()

@@ -34,6 +34,18 @@ class Shape(NamedTuple):
         return self.count * self.points * self.variables * self.components
 
 
+class Staging:
+    """Host memory for one buffer at a time. Touching new pages takes longer than a transfer."""
+
+    def __init__(self) -> None:
+        self._bytes = np.empty(0, np.uint8)
+
+    def like(self, array: sumac.ChainArray) -> Array:
+        if len(self._bytes) < array.nbytes:
+            self._bytes = np.empty(array.nbytes, np.uint8)
+        return self._bytes[: array.nbytes].view(array.dtype).reshape(array.shape)
+
+
 class Buffer:
     """An array that takes no memory on the device until a chain is bound to it."""
 
@@ -62,12 +74,12 @@ class Buffer:
                 self._values = None
         return self._array
 
-    def read(self) -> Array:
+    def read(self, staging: Staging | None = None) -> Array:
         """As `[element][variable][point]`."""
         if self._values is not None:
             return self._values
         if self._array is not None:
-            return self._array.to_numpy()
+            return self._array.to_numpy(staging.like(self._array) if staging else None)
         return np.zeros((self.shape.count, self.shape.variables, self.shape.points), np.int32)
 
     def write(self, values: Array) -> None:
@@ -138,13 +150,13 @@ class Store:
         """Those that exist so far."""
         return [buffer for buffers in self._ranges.values() for buffer in buffers]
 
-    def read(self) -> Array:
+    def read(self, staging: Staging | None = None) -> Array:
         if self._values is not None:
             return self._values if self.is_constant else self._values.copy()
-        values = np.zeros(self._extents, self.dtype)
+        values = (np.empty if self._ranges else np.zeros)(self._extents, self.dtype)
         for (start, stop), buffers in self._ranges.items():
             for component, buffer in zip(values, buffers, strict=True):
-                _rearranged(buffer.read(), component[..., start:stop].T)
+                _rearranged(buffer.read(staging), component[..., start:stop].T)
         return values
 
     def write(self, values: Array) -> None:
