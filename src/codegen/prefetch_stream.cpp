@@ -17,6 +17,11 @@ std::size_t instructions_of(const ir::task& task) { return task.items * task.bod
 
 }  // namespace
 
+bool has_vectors_inside(const ir::kernel& k, int lanes) {
+    const std::size_t bytes = std::size_t(k.settings.elements) * ir::bytes_of(k.real);
+    return k.settings.elements > lanes && (k.settings.across != 0 || bytes == line_bytes);
+}
+
 prefetch_stream::prefetch_stream(const ir::kernel& k, int lanes) : k_(k), lanes_(lanes) {
     if (k.settings.ahead == 0) return;
     const auto note = [&](const ir::instruction& one) {
@@ -50,7 +55,7 @@ std::vector<std::string> prefetch_stream::share_of(const ir::task& task) {
     const auto end = lines_ * work_done_ / work_;
     const auto& settings = k_.settings;
     const std::size_t vectors = settings.elements / lanes_, turns = vectors * task.items;
-    const auto turn = settings.across != 0
+    const auto turn = has_vectors_inside(k_, lanes_)
                           ? fmt::format("((u64)item * {} + (u64)(start - tile) / LANES)", vectors)
                           : fmt::format("((u64)(start - tile) / LANES * {} + item)", task.items);
     std::size_t passed = 0;

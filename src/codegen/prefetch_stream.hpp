@@ -6,6 +6,10 @@
 
 namespace sumac::detail::codegen {
 
+/// Whether a task's inner loop goes over a tile's vectors, and not over its items. Vectors that
+/// share cache lines then use all of each while it is there.
+bool has_vectors_inside(const ir::kernel& k, int lanes);
+
 /// Spreads the prefetches for a later tile evenly over all of a CPU's tasks. Were they where the
 /// accesses are, memory would idle during the tasks that only compute.
 class prefetch_stream {

@@ -81,9 +81,11 @@ public:
         std::string phases;
         for (const auto& one : k_.phases) {
             if (!phases.empty()) phases += "    block_barrier();\n";
-            if (settings.ahead > 0 && &one - k_.phases.data() < 2)
-                phases += prefetches(&one == &k_.phases.front());
-            phases += phase_text(one);
+            const bool is_first = &one == &k_.phases.front();
+            phases += phase_text(
+                one, is_first && settings.ahead > 0
+                         ? prefetches(true) + (k_.phases.size() > 1 ? prefetches(false) : "")
+                         : "");
         }
         phases = fmt::format(
             "    const unsigned count = last - tile < {0} ? (unsigned)(last - tile) : {0};\n{1}",
@@ -169,7 +171,7 @@ private:
 
     /// While the first phase loads, what later phases read is fetched into the last cache; and
     /// while those compute, what a later tile's first phase reads.
-    std::string prefetches(bool is_first) const {
+    std::string prefetches(bool is_first) {
         std::set<std::size_t> early, late;
         for (const auto& phase : k_.phases) {
             for (const auto& task : phase.tasks) {
@@ -189,10 +191,13 @@ private:
             const auto group = std::max({elements, one.run, std::size_t(one.rows > 1 ? 32 : 1)});
             if (group % elements != 0 || group % one.run != 0 || group > 256) continue;
             text += fmt::format(
-                "    prefetch_rows<{}, {}, {}>(a{}, {}, {}, {}, {}, tile + {}, last, thread);\n",
+                "    prefetch_rows<{}, {}, {}>(a{}, {}, {}, {}, {}, tile + {}, last, (thread + {}) "
+                "% {});\n",
                 elements, group, k_.settings.threads, one.origin, one.rows,
                 one.rows > 1 ? fmt::format("a{}", one.ld) : "0", one.run, one.block,
-                is_first ? 0 : options_.resident_tiles * elements);
+                is_first ? 0 : options_.resident_tiles * elements,
+                0 ? 0 : (warp_threads * ++prefetching_warps_) % k_.settings.threads,
+                k_.settings.threads);
         }
         return text;
     }
@@ -206,7 +211,7 @@ private:
     }
 
     /// Tasks that start copies come first, so that those are under way during the others.
-    std::string phase_text(const ir::phase& phase) {
+    std::string phase_text(const ir::phase& phase, const std::string& prefetching) {
         std::set<std::size_t> written;
         for (const auto& task : phase.tasks) {
             for (const auto& one : task.body.code) {
@@ -223,7 +228,7 @@ private:
             const bool copies = options_.has_async_copies && body.copy_asynchronously(written);
             (copies ? copying : others) += task_text(task, body);
         }
-        return copying + others + (copying.empty() ? "" : "    finish_copies();\n");
+        return copying + prefetching + others + (copying.empty() ? "" : "    finish_copies();\n");
     }
 
     std::string task_text(const ir::task& task, thread_text& body) {
@@ -273,6 +278,7 @@ private:
     table_pool tables_;
     std::size_t faults_ = 0;
     int first_thread_ = 0;
+    int prefetching_warps_ = 0;
     bool has_products_ = false;
 };
 

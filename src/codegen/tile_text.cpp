@@ -74,7 +74,7 @@ double cost_of(std::span<const block_group> groups, int warps) {
         for (int strip = 0; strip < group.strips(); ++strip) busy[job++ % warps] += group.cycles;
         accesses += 4 * group.steps * group.strips();
     }
-    return *std::ranges::max_element(busy) + 1.5 * accesses;
+    return *std::ranges::max_element(busy) + 0.3 * accesses;
 }
 
 void append_blocks(const block_group& group, std::vector<ir::word>& entries) {
@@ -108,12 +108,18 @@ std::string jobs_text(const ir::kernel& k, std::span<const block_group> alike, i
     const auto& product = *group.product;
     const int warps = k.settings.threads / 32, strips = group.strips();
     const int ahead = std::clamp((k.settings.registers - 32 - 8 * group.height) / 4, 2, int(12));
-    const auto place = alike.size() > 1 ? fmt::format("job / {}", strips) : "0";
-    auto text = fmt::format(
-        "    NO_UNROLL for (int job = (thread / 32 + {}) % {}; job < {}; job += {}) {{\n"
-        "        tile_job<{}, {}, {}, {}> sum(tables + {}, {}, job % {});\n",
-        warps - jobs_before % warps, warps, strips * alike.size(), warps, group.height,
-        product.columns, ceil_div(group.blocks, 2), ahead, tables.add(table), place, strips);
+    const int jobs = strips * static_cast<int>(alike.size());
+    // In a loop with one group, the compiler would load the whole table before it, and spill that.
+    const auto place = alike.size() > 1 ? fmt::format("job / {}", strips)
+                       : jobs > warps   ? "(int)(job >> 1 & last >> 63)"
+                                        : "0";
+    const auto own = fmt::format("int job = (thread / 32 + {}) % {}; job < {}",
+                                 warps - jobs_before % warps, warps, jobs);
+    auto text = jobs <= warps ? fmt::format("    if ({}) {{\n", own)
+                              : fmt::format("    NO_UNROLL for ({}; job += {}) {{\n", own, warps);
+    text += fmt::format("        tile_job<{}, {}, {}, {}> sum(tables + {}, {}, job % {});\n",
+                        group.height, product.columns, ceil_div(group.blocks, 2), ahead,
+                        tables.add(table), place, strips);
     int taken = 0;
     for (std::size_t term = 0; term < product.terms.size(); ++term) {
         const auto& [a, input] = product.terms[term];

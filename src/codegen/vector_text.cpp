@@ -11,6 +11,8 @@ namespace {
 
 /// In instructions. GCC would take minutes over a longer task, so it gets -O1 with FMAs.
 constexpr std::size_t max_optimized_task = 8000;
+/// A task's loop over vectors is unrolled up to so many instructions.
+constexpr std::size_t max_unrolled_vectors = 200;
 constexpr auto lighter_optimization = R"(, optimize("O1", "expensive-optimizations"))";
 
 class vector_writer {
@@ -72,26 +74,36 @@ private:
         faults_ += task.body.faults.size();
         const auto items = fmt::format(
             "    _Pragma(\"GCC unroll 1\") for (int item = 0; item < {}; ++item) {{\n", task.items);
+        const bool is_inside = has_vectors_inside(k_, lanes_);
+        const int count = k_.settings.elements / lanes_;
+        const bool is_short = count * task.body.code.size() <= max_unrolled_vectors;
         auto vectors = fmt::format(
-            "    _Pragma(\"GCC unroll 1\") for (long start = tile; start < tile + {}; start += "
-            "LANES) {{\n"
-            "        if (start >= last || start + LANES <= first) continue;\n"
-            "        const live_lanes live = lanes_from(start, first, last);\n",
-            k_.settings.elements);
+            "    _Pragma(\"GCC unroll {}\") for (int vector = 0; vector < {}; ++vector) {{\n"
+            "        const long start = tile + vector * LANES;\n"
+            "        const live_lanes live = {};\n"
+            "        if (live.bits == 0) continue;\n",
+            is_inside && is_short ? count : 1, count,
+            is_inside ? "lives[vector]" : "lanes_from(start, first, last)");
+        const auto lives = fmt::format(
+            "    live_lanes lives[{0}];\n"
+            "    for (int i = 0; i < {0}; ++i) lives[i] = lanes_from(tile + i * LANES, first, "
+            "last);\n",
+            count);
         for (const auto buffer : body.own_buffers())
             vectors += fmt::format("        {}\n", body.own_pointer(buffer));
         functions_ += fmt::format(
-            "\nstatic __attribute__((noinline{})) void task{}(const launch* in, long tile, "
+            "\nstatic __attribute__((noinline{0})) void task{1}(const launch* in, long tile, "
             "v_double* "
             "__restrict sums) {{\n"
             "    const long first = in->first, last = in->last;\n    const char* const tables = "
             "in->tables;\n"
-            "    char* const scratch = in->scratch;\n    u64* const faults = in->faults;\n{}{}{}   "
+            "    char* const scratch = in->scratch;\n    u64* const faults = in->faults;\n"
+            "    tile = (u64)tile / {2} * {2};  // as it is, but now the compiler knows\n{3}{4}{5} "
+            "  "
             " }}}}\n}}\n",
             task.body.code.size() > max_optimized_task ? lighter_optimization : "", tasks_,
-            arguments_of(task.body),
-            k_.settings.across != 0 && k_.settings.elements > lanes_ ? items + vectors
-                                                                     : vectors + items,
+            k_.settings.elements, arguments_of(task.body),
+            is_inside ? lives + items + vectors : vectors + items,
             body.statements(stream_.share_of(task)));
         calls_ += fmt::format("        task{}(in, tile, sums);\n", tasks_++);
     }

@@ -8,7 +8,8 @@ typedef REAL real;
 
 #define INLINE static inline __attribute__((always_inline))
 #define EACH_LANE for (int lane = 0; lane < LANES; ++lane)
-#define START(element, run, block) ((element) / (run) * (block) + (element) % (run))
+#define START(element, run, block) \
+    ((run) == (block) ? (element) : (element) / (run) * (block) + (element) % (run))
 #define CONVERT(x, type) __builtin_convertvector(x, type)
 
 #define VECTOR(type)                                                          \
@@ -39,6 +40,7 @@ typedef struct {
 } live_lanes;
 
 INLINE live_lanes lanes_from(long start, long first, long last) {
+    if (start >= last || start + LANES <= first) return (live_lanes){0};
     const long low = first > start ? first - start : 0;
     const long high = last - start < LANES ? last - start : LANES;
     live_lanes live = {.bits = (1u << high) - (1u << low), .are_all = high - low == LANES};
