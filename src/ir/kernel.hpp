@@ -65,6 +65,9 @@ struct buffer {
     bool is_padded = false;
     /// Whether a write adds to what is there, atomically.
     bool is_added_to = false;
+
+    /// The same for buffers that start at one place, as values that replace each other do.
+    std::pair<bool, std::size_t> memory() const { return {what == kind::scratch, origin}; }
 };
 
 /// The parameters of a task's function.

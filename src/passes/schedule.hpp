@@ -1,19 +1,9 @@
 #pragma once
 
 #include "passes/dataflow.hpp"
+#include "passes/segment_work.hpp"
 
 namespace sumac::detail::passes {
-
-/// What the steps cannot do without, for one element.
-struct segment_work {
-    /// To and from main memory.
-    std::size_t bytes = 0;
-    double multiply_adds = 0;
-
-    /// In cycles of one compute unit.
-    double floor(const device_profile& device) const;
-};
-segment_work work_of(const segment& steps);
 
 struct schedule {
     ir::schedule_settings settings;

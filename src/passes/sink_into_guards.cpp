@@ -40,7 +40,7 @@ ir::function sink_into_guards(ir::function f, const ir::kernel& k) {
         bool may_move = is_pure(one.what) && one.what > op::input;
         if (one.what == op::read || one.what == op::write) {
             const auto& buffer = k.buffers[one.immediate];
-            const std::pair memory{buffer.what == ir::buffer::kind::scratch, buffer.origin};
+            const auto memory = buffer.memory();
             value& next_write = next_writes.try_emplace(memory, size).first->second;
             if (one.what == op::write) next_write = v;
             may_move = one.what == op::read && next_write > guard;

@@ -1,5 +1,5 @@
-#include "passes/analysis.hpp"
 #include "passes/passes.hpp"
+#include "passes/segment_work.hpp"
 
 #include <algorithm>
 #include <set>
@@ -29,19 +29,11 @@ struct touched_fields {
 /// For one element, if the steps are one kernel and later ones read `wanted`. Bytes that go through
 /// maps are left out: they are the same wherever their step is.
 std::size_t own_bytes(const ir::program& p, const step_list& steps, const std::set<int>& wanted) {
-    std::set<int> held, written;
-    std::size_t bytes = 0;
-    for (const auto& step : steps) {
-        const auto is_own = [&](int f) { return !p.is_remote(step, f) && !p.fields[f].constants; };
-        for (const int f : step.reads)
-            bytes += is_own(f) && held.insert(f).second ? p.fields[f].bytes() : 0;
-        for (const int f : step.writes) {
-            held.insert(f);
-            const bool is_stored = p.fields[f].what == ir::field::kind::array || wanted.contains(f);
-            if (is_own(f) && is_stored && written.insert(f).second) bytes += p.fields[f].bytes();
-        }
-    }
-    return bytes;
+    const auto is_stored = [&](std::size_t step, std::size_t place) {
+        const int f = steps[step].writes[place];
+        return p.fields[f].what == ir::field::kind::array || wanted.contains(f);
+    };
+    return own_traffic(p, steps, is_stored).bytes;
 }
 
 /// Takes `wanted` from after the steps to before them.

@@ -41,18 +41,16 @@ std::vector<ir::task> slices_of(ir::task whole, const ir::kernel& k) {
     // What comes from indices and constants alone is computed again in each slice that needs it.
     std::vector<bool> is_tied(code.size());
     instruction_groups groups(code.size());
-    std::map<std::tuple<bool, std::size_t, ir::value>, std::size_t> accesses;
+    std::map<std::pair<std::pair<bool, std::size_t>, ir::value>, std::size_t> accesses;
     for (std::size_t v = 0; v < code.size(); ++v) {
         const auto& one = code[v];
         is_tied[v] = !has_result(one.what);
         if (one.what == ir::op::read || one.what == ir::op::write) {
-            // Values that replace each other in scratch have one origin and equal offsets.
             const auto& buffer = k.buffers[one.immediate];
             const bool in_scratch = buffer.what == ir::buffer::kind::scratch;
             is_tied[v] =
                 is_real(buffer.element) || in_scratch || k.arguments[buffer.origin].is_written;
-            const auto first =
-                accesses.try_emplace({in_scratch, buffer.origin, one.operands[0]}, v);
+            const auto first = accesses.try_emplace({buffer.memory(), one.operands[0]}, v);
             if (is_tied[v]) groups.join(v, first.first->second);
         }
         for (const auto used : one.operands) {

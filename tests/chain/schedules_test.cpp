@@ -88,6 +88,40 @@ void check_unordered_adds(const std::shared_ptr<const Executor>& exec, bool is_a
     EXPECT_EQ(op.get_sources().back().find("atomicAdd") != std::string::npos, is_atomic);
 }
 
+/// Two terms with empty blocks, a band of empty rows, and edges that fill no block.
+void check_tiles(const std::shared_ptr<const Executor>& exec) {
+    constexpr std::size_t rows = 43, cols = 22, variables = 3, elements = 13;
+    std::array terms{random_matrix<double>(rows, cols, 1, 1),
+                     random_matrix<double>(rows, cols, 1, 2)};
+    std::erase_if(terms[0].entries, [](auto one) {
+        return one.row / 8 == 2 || (one.row / 8 + one.col / 4) % 3 == 0;
+    });
+    std::erase_if(terms[1].entries, [](auto one) { return one.row / 8 == 2 || one.col < 8; });
+    chain<double> steps(array_layout::element_major);
+    steps.array("x", {cols, variables}).array("y", {rows, variables});
+    steps.product("y", {{terms[0], "x"}, {terms[1], "x"}});
+    std::vector<double> values(elements * variables * cols), wanted(elements * variables * rows);
+    for (std::size_t i = 0; i < values.size(); ++i) values[i] = double(i * i % 19);
+    for (std::size_t column = 0; column < elements * variables; ++column) {
+        for (const auto& a : terms) {
+            for (const auto& [i, j, value] : a.entries)
+                wanted[column * rows + i] += value * values[column * cols + j];
+        }
+    }
+    for (const auto& [tile, threads] : {std::pair(7, 32), {2, 160}}) {
+        const auto op =
+            detail::chain_access::scheduled(exec, steps, [&](std::size_t, auto settings) {
+                settings.elements = tile, settings.threads = threads, settings.products = 3;
+                return settings;
+            });
+        array<double> x(exec, values), y(exec, std::vector<double>(wanted.size(), 7));
+        op.apply(elements, {{"x", whole_span(x)}, {"y", whole_span(y)}});
+        EXPECT_THAT(op.get_sources().front(), HasSubstr("sum.add<"));
+        EXPECT_THAT(y.to_vector(), testing::Pointwise(testing::DoubleNear(1e-11), wanted))
+            << threads;
+    }
+}
+
 class ScheduledChainTest : public OnEveryExecutor {};
 
 TEST_P(ScheduledChainTest, LinesTakeInFaceTermsAndTheirOwnInput) { check_lines(exec); }
@@ -119,10 +153,18 @@ TEST_P(ScheduledChainTest, UnorderedAddsAreAtomicOnlyOnCuda) {
     check_unordered_adds(exec, GetParam() == "cuda_plain");
 }
 
+TEST_P(ScheduledChainTest, MatrixCoresSkipOnlyEmptyBlocks) {
+    if (GetParam() != "cuda_plain")
+        GTEST_SKIP() << "a CPU's tile products are an operator's kernels";
+    check_tiles(exec);
+}
+
 INSTANTIATE_TEST_SUITE_P(Some, ScheduledChainTest, testing::Values(usual_cpu, "cuda_plain"),
                          variant_name);
 
 TEST(EmulationTest, LinesTakeInFaceTermsAndTheirOwnInput) { check_lines(make_emulated_gpu(h100)); }
+
+TEST(EmulationTest, MatrixCoresSkipOnlyEmptyBlocks) { check_tiles(make_emulated_gpu(h100)); }
 
 TEST(EmulationTest, AtomicAddsJoinTheKernelOfTheirInput) {
     check_unordered_adds(make_emulated_gpu(h100), true);

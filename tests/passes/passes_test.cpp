@@ -4,6 +4,7 @@
 #include "passes/lower.hpp"
 #include "passes/partition.hpp"
 #include "passes/schedule.hpp"
+#include "passes/stagger_rows.hpp"
 #include "support/products.hpp"
 #include "support/tensor_products.hpp"
 
@@ -188,6 +189,29 @@ TEST(Lower, ReadsBehindABranchWhatOnlyTheBranchNeeds) {
     };
     EXPECT_EQ(reads_before_branch("0"), 1);
     EXPECT_EQ(reads_before_branch("z[0]"), 2);
+}
+
+TEST(StaggerRows, GivesEachThreadItsOwnBankAndKeepsEachRowsEntries) {
+    // Row i reads the columns 4 i to 4 i + 3, so in their order four rows meet in each bank.
+    std::vector<passes::row_slot> slots(4);
+    for (int column = 0; column < 128; ++column) {
+        slots[column % 4].columns.push_back(column);
+        slots[column % 4].values.push_back(column + 0.5);
+    }
+    passes::stagger_rows(slots, std::identity(), {.elements = 1, .pitch = 128, .banks = 16});
+    std::set<int> columns;
+    for (const auto& slot : slots) {
+        std::set<std::pair<int, int>> banks;
+        for (int row = 0; row < 32; ++row) {
+            const int column = slot.columns[row];
+            EXPECT_EQ(column / 4, row);
+            EXPECT_EQ(slot.values[row], column + 0.5);
+            columns.insert(column);
+            banks.emplace(row / 16, column % 16);
+        }
+        EXPECT_EQ(banks.size(), 32);
+    }
+    EXPECT_EQ(columns.size(), 128);
 }
 
 TEST(SplitReductions, GoesThroughPartialResultsOnlyOverAllElements) {
