@@ -4,12 +4,13 @@ import numpy as np
 import pytest
 
 import sumac
-from sumac._pyfr import formulas
+from sumac._pyfr import formulas, planner
 from sumac._pyfr.calls import Communicate, Copy, ElementKernel, Multiply, Pack
 from sumac._pyfr.elements import ElementFunction, WholeElementKernel
 from sumac._pyfr.function import LIBRARY, Function, Parameter, in_single_precision
 from sumac._pyfr.interfaces import InterfaceKernel
 from sumac._pyfr.planner import Options
+from sumac._pyfr.pools import Pools
 from sumac._pyfr.recorder import Recorder
 from sumac._pyfr.storage import Coefficients, PointList, Region, Shape, Store
 
@@ -189,6 +190,37 @@ def test_random_recordings_give_what_numpy_gives(options):
             for region, expected in zip(regions, plain, strict=True):
                 actual = recording.read(region.store)[0]
                 np.testing.assert_allclose(actual, expected, atol=1e-12, err_msg=f"seed {seed}")
+
+
+def test_on_a_gpu_points_answer_through_the_map_that_they_asked_through(monkeypatch, rng):
+    monkeypatch.setattr(planner, "Pools", lambda has_threads: Pools(True))
+    maps, statement = [], planner.Statement
+
+    def counting(*arguments):
+        made = statement(*arguments)
+        maps.append({link for link, _ in made.maps.values()})
+        return made
+
+    monkeypatch.setattr(planner, "Statement", counting)
+    a, b = rng.normal(size=(2, POINTS, VARIABLES, 20))
+    regions, recording = [matrix(a), matrix(b)], recorder()
+    left, right = (np.divmod(side, 20) for side in rng.permutation(60)[:50].reshape(2, 25))
+    views = {
+        name: PointList([region], np.zeros(25), *side)
+        for name, region, side in [("a", regions[0], left), ("b", regions[0], right)]
+        + [("c", regions[1], left), ("d", regions[1], left)]
+    }
+    body = function("a[v] = b[v] = sin(a[v] + b[v] * c[v] - d[v]);", "ab", "cd")
+    at_left, at_right = ((rows, slice(None), elements) for rows, elements in (left, right))
+    mixing = rng.normal(size=(POINTS, POINTS))
+    for _ in range(2):
+        recording.record([InterfaceKernel(body, views, 25)], [])
+        a[at_left] = a[at_right] = np.sin(a[at_left] + (a[at_right] - 1) * b[at_left])
+        recording.record([Multiply([[Coefficients(mixing)]], regions[0], regions[0], 0)], [])
+        a = np.tensordot(mixing, a, 1)
+    np.testing.assert_allclose(recording.read(regions[0].store)[0], a, atol=1e-12)
+    assert max(map(len, maps)) == 1
+    assert len(set.union(*maps)) == 2
 
 
 def test_scratch_that_was_not_written_is_refused_and_not_read():

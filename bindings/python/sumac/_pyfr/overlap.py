@@ -69,7 +69,8 @@ class Overlap:
 def _written(one: Operation, waiting: int) -> range:
     """The points of a pool, or else the elements."""
     if isinstance(one, Scatter):
-        return range(one.link.sources[0], one.link.sources[-1] + 1)
+        places = one.link.image().targets
+        return range(places[0], places[-1] + 1)
     return range(waiting)
 
 

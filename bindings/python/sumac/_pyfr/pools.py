@@ -31,21 +31,22 @@ class Pools:
             groups |= dict.fromkeys(group, group)
 
         scatters: dict[Value, Scatter] = {}
+        asked: list[Gather] = []
+        gave: set[Link] = set()
         for group in {id(group): group for group in groups.values()}.values():
-            largest = max(group, key=lambda value: len(wanted[value]))
-            run = self._run(wanted[largest], largest.shape.points)
-            sizes = [-(-len(wanted[value]) // run) for value in group]
-            pool, first = Value(Shape(sum(sizes), run, largest.shape.variables, kind="pool")), 0
-            for value, size in zip(group, sizes, strict=True):
-                link = wanted[value].numbered(first * run)
+            points = {value: wanted[value] for value in group}
+            answer = self._answer(points, asked) if gave.isdisjoint(points.values()) else None
+            shape, links = answer or self._in_order(points)
+            pool = Value(shape._replace(variables=next(iter(group)).shape.variables))
+            for value, link in links.items():
                 scatters[value] = Scatter(
                     pool, value, link, count=value.shape.count, level=value.level
                 )
-                first += size
-        for gather in gathers:
-            links = (link.then(scatters[value].link) for value, link in gather.layers)
-            pool = scatters[gather.layers[0].value].output
-            gather.layers = (Layer(pool, reduce(Link.joined, links)),)
+            own = [gather for gather in gathers if gather.layers[0].value in group]
+            for gather in own:
+                parts = (link.then(links[value]) for value, link in gather.layers)
+                gather.layers = (Layer(pool, reduce(Link.joined, parts)),)
+            asked, gave = [] if answer else own, set(points.values())
 
         users = users_of(operations)
         routed: list[Operation] = [one for value, one in scatters.items() if not value.maker]
@@ -59,6 +60,32 @@ class Pools:
                     routed.append(twin.maker)
                 routed.append(scatter)
         return routed
+
+    def _in_order(self, points: dict[Value, Link]) -> tuple[Shape, dict[Value, Link]]:
+        """A pool that has these points of each value one after the other."""
+        largest = max(points, key=lambda value: len(points[value]))
+        run, first, links = self._run(points[largest], largest.shape.points), 0, {}
+        for value, own in points.items():
+            links[value] = own.numbered(first * run)
+            first += -(-len(own) // run)
+        return Shape(first, run, 1, kind="pool"), links
+
+    def _answer(
+        self, points: dict[Value, Link], asked: list[Gather]
+    ) -> tuple[Shape, dict[Value, Link]] | None:
+        """If just the points that took from the last pool now give, each gives to the place that it
+        took from. Then one map serves both ways, in the kernels of either side."""
+        if not self._has_threads or len(points) != len(asked):
+            return None
+        taken = {(one.output.shape[:2], one.layers[0].link.domain()): one for one in asked}
+        gathers = [taken.pop((value.shape[:2], own), None) for value, own in points.items()]
+        links = {v: one.layers[0].link for v, one in zip(points, gathers, strict=True) if one}
+        if taken or len(links) < len(points):
+            return None
+        places = reduce(Link.joined, (link.image() for link in links.values()))
+        if len(places) < sum(map(len, links.values())):
+            return None
+        return asked[0].layers[0].value.shape, links
 
     @remembered
     def _run(self, points: Link, points_of_element: int) -> int:
