@@ -41,7 +41,7 @@ struct c_type {
 /// Owns types. Equal types are one object.
 class type_table {
 public:
-    static constexpr std::size_t max_cells = 1 << 18;
+    static constexpr std::size_t max_cells = 1 << 21;
 
     /// Takes the `text` of a scalar type's node, other than "real".
     const c_type& named(const std::string& name);

@@ -215,8 +215,8 @@ TEST(LanguageLimitTest, CallsThatMultiplyAreRefused) {
 }
 
 TEST(LanguageLimitTest, LargeArraysAreRefused) {
-    EXPECT_THAT(refusal_of("real a[1000][1000];"), HasSubstr("at most 262144 values"));
-    EXPECT_THAT(refusal_of("real a[4097]; a[n[0]] = 1;"), HasSubstr("with 'a', the arrays"));
+    EXPECT_THAT(refusal_of("real a[2000][2000];"), HasSubstr("at most 2097152 values"));
+    EXPECT_THAT(refusal_of("real a[16385]; a[n[0]] = 1;"), HasSubstr("with 'a', the arrays"));
     EXPECT_EQ(result_of_step("for (int i = 0; i < 9; ++i) y[0] += f(n[1]) + table[n[1] * 65535];",
                              "const real table[65536] = {[65535] = 2};"
                              "real f(int i) { real a[4096]; a[i] = 1; return a[1]; }"),

@@ -295,7 +295,7 @@ def test_a_function_of_an_element_means_the_same_with_work_taken_from_it(body, h
     body = f"fpdtype_t low = 9, x = 0, y = 0;\n{body}\nr[0] += low; r[1] = x; r[2] = y;"
     given = {"u": rng.normal(size=(POINTS, VARIABLES, 20)), "r": rng.normal(size=(POINTS, 1, 20))}
     parameters = Parameter("u", (POINTS, VARIABLES), True), Parameter("r", (POINTS,), True)
-    whole = ElementFunction("f", parameters, (), body, table, (("m", Coefficients(m)),))
+    whole = ElementFunction("f", parameters, (), body, "", (("m", Coefficients(m)),))
     assert len(whole.hoisted) == hoisted
     regions, recording = {name: matrix(values) for name, values in given.items()}, recorder()
     recording.record([WholeElementKernel(whole, regions)], [])
@@ -307,6 +307,26 @@ def test_a_function_of_an_element_means_the_same_with_work_taken_from_it(body, h
     for name, region in regions.items():
         actual = np.moveaxis(recording.read(region.store)[0], 2, 0)
         np.testing.assert_allclose(actual, expected[name], atol=1e-14)
+
+
+def test_a_large_element_has_its_long_sums_rolled_and_its_matrix_in_memory(rng):
+    points = 201
+    u, m = rng.normal(size=(points, VARIABLES, 3)), rng.normal(size=(points, points))
+    row = " + ".join(f"(m[7][{k}])*(u[{points - 1 - k}][1])" for k in range(points))
+    updates = [f"u[{p}][{v}] += x*u[0][{1 - v}];" for p in range(1, points) for v in (0, 1)]
+    shuffled = [f"u[{p}][0] *= 2;" for p in rng.permutation(points)]
+    body = f"fpdtype_t x = ({row}); if (x > 0) {{ {' '.join(updates)} }} {' '.join(shuffled)}"
+    parameters = (Parameter("u", (points, VARIABLES), True),)
+    whole = ElementFunction("f", parameters, (), body, "", (("m", Coefficients(m)),))
+    assert len(whole.source({"u": "a", "m": "b"}, {})) < 3 * len(" ".join(shuffled))
+
+    u[..., 1] = -u[..., 0]
+    region, recording = matrix(u), recorder()
+    table = matrix(m[:, None], is_constant=True).store.for_all_elements()
+    recording.record([WholeElementKernel(whole, {"u": region}, {"m": table})], [])
+    u[1:] += np.maximum(m[7] @ u[::-1, 1], 0) * u[0, ::-1]
+    u[:, 0] *= 2
+    np.testing.assert_allclose(recording.read(region.store)[0], u, atol=1e-11)
 
 
 def test_only_real_literals_become_single():

@@ -17,7 +17,7 @@ import sumac
 from sumac._pyfr import formulas
 from sumac._pyfr.calls import Call, Communicate, Copy, ElementKernel, Multiply, Norm, Pack
 from sumac._pyfr.elements import ElementFunction, WholeElementKernel
-from sumac._pyfr.function import Function, Parameter, in_single_precision
+from sumac._pyfr.function import Function, Parameter, constant, in_single_precision
 from sumac._pyfr.interfaces import InterfaceKernel
 from sumac._pyfr.recorder import Recorder
 from sumac._pyfr.settings import options_from
@@ -275,30 +275,32 @@ class PointwiseKernels(base.BasePointwiseKernelProvider):
         return given, None, None
 
     def _instantiate_kernel(self, dims: Any, template: Template, given: Any, *_: Any) -> Kernel:
+        has_views = any(one.isview for one in template.arguments)
+        is_whole = template.ndim == 1 and not has_views
         lines, scalars, parameters, matrices = [], [], [], []
         for one in template.arguments:
             if one.isscalar and one.name not in given:
                 scalars.append(one.name)
             elif one.isscalar or one.isbroadcast:
                 values = given[one.name] if one.isscalar else given[one.name].get()
-                entries = ", ".join(map(repr, np.ravel(values).tolist()))
-                lines.append(f"static const {one.dtype} {one.name}{one.cdimstr} = {{{entries}}};")
-                if len(one.cdims) == 2:
+                if is_whole and len(one.cdims) == 2 and one.dtype == "fpdtype_t":
                     matrices.append((one.name, Coefficients(np.reshape(values, one.cdims))))
+                else:
+                    lines.append(constant(one.dtype, one.name, one.cdims, values))
             else:
                 parameters.append(template.parameter(one))
         head = template.name, tuple(parameters), tuple(scalars)
         definitions = " ".join(lines)
         arguments = {one.name: given[one.name].region for one in parameters}
-        has_views = any(isinstance(one, PointList) for one in arguments.values())
         call: Call
-        if has_views or template.ndim == 2:
+        if is_whole:
+            whole = _element_function(*head, template.body, definitions, tuple(matrices))
+            tables = {name: given[name].region.store.for_all_elements() for name in whole.tables}
+            call = WholeElementKernel(whole, arguments, tables)
+        else:
             function = _function(*head, f"{definitions} {template.body}")
             kind = InterfaceKernel if has_views else ElementKernel
             call = kind(function, arguments, int(dims[0]))
-        else:
-            whole = _element_function(*head, template.body, definitions, tuple(matrices))
-            call = WholeElementKernel(whole, arguments)
         return (KernelWithScalars if scalars else Kernel)(call)
 
 

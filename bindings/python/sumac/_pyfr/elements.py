@@ -1,15 +1,19 @@
 """Kernels that are one function for a whole element. Each runs alone, and works in place."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from sumac._pyfr import formulas, syntax
 from sumac._pyfr.calls import Call, take
-from sumac._pyfr.function import Parameter
+from sumac._pyfr.function import Parameter, constant
 from sumac._pyfr.hoisting import Hoisting, Minima, Sums
 from sumac._pyfr.operations import Elementwise, Reduce, Value, plain
-from sumac._pyfr.storage import Coefficients, Region
+from sumac._pyfr.rolling import rolled
+from sumac._pyfr.storage import Buffer, Coefficients, Region
 from sumac._pyfr.trace import Trace
+
+_MAX_LITERALS = 40_000
+"""Of a matrix in the source, which has at most 4 MiB."""
 
 
 class ElementFunction:
@@ -20,14 +24,22 @@ class ElementFunction:
         scalars: tuple[str, ...],
         body: str,
         definitions: str = "",
-        constants: tuple[tuple[str, Coefficients], ...] = (),
+        matrices: tuple[tuple[str, Coefficients], ...] = (),
     ) -> None:
-        """`definitions` come before the body, and give it these constants among others."""
-        hoisting = Hoisting(body, parameters, dict(constants))
+        hoisting = Hoisting(body, parameters, dict(matrices))
         self.name, self.scalars, self.hoisted = name, scalars, hoisting.parts
         self.parameters = (*parameters, *self.hoisted)
-        written = [one for one in parameters if one.is_written]
-        self._body = f"{definitions} {_with_rare_work_apart(hoisting.rest, written)}"
+        self.tables: list[str] = []
+        """The matrices that it takes as arrays."""
+        for own, matrix in matrices:
+            if matrix.entries.size > _MAX_LITERALS:
+                self.tables.append(own)
+                self.parameters += (Parameter(own, matrix.entries.shape),)
+            else:
+                definitions += constant("fpdtype_t", own, matrix.entries.shape, matrix.entries)
+        rest = _with_rare_work_apart(hoisting.rest, [one for one in parameters if one.is_written])
+        has_integers = any(one.type != "fpdtype_t" for one in parameters)
+        self._body = f"{definitions} {rest if has_integers else rolled(rest)}"
 
     def source(self, arrays: Mapping[str, str], scalars: Mapping[str, str]) -> str:
         before = [f"const real {name} = {scalars[name]};" for name in self.scalars]
@@ -81,6 +93,7 @@ def _with_rare_work_apart(statements: list[str], written: list[Parameter]) -> st
 class WholeElementKernel(Call):
     function: ElementFunction
     arguments: dict[str, Region]
+    tables: dict[str, Buffer] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.scalars = self.function.scalars
@@ -101,6 +114,7 @@ class WholeElementKernel(Call):
         for piece in self.arguments[written[0]].pieces():
             buffers = {name: one.buffers(piece)[0] for name, one in self.arguments.items()}
             inputs = {one.name: trace.value(buffers[one.name]) for one in own if one.is_read}
+            inputs |= {name: trace.value(table) for name, table in self.tables.items()}
             for parameter, part in self.function.hoisted.items():
                 made = (
                     _sums(trace, part, inputs)

@@ -2,10 +2,13 @@
 
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
 
 import sumac
 
@@ -19,6 +22,11 @@ Expression: TypeAlias = Callable[[int], str]
 
 def in_single_precision(body: str) -> str:
     return _REAL_LITERAL.sub(r"\g<0>f", body)
+
+
+def constant(type: str, name: str, dimensions: Iterable[int], values: ArrayLike) -> str:
+    entries = ", ".join(map(repr, np.ravel(values).tolist()))
+    return f"static const {type} {name}{''.join(f'[{n}]' for n in dimensions)} = {{{entries}}};"
 
 
 class Slot(NamedTuple):

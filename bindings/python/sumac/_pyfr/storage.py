@@ -181,6 +181,13 @@ class Store:
         return Buffer(shape, values.transpose(2, 0, 1), is_constant=True)
 
     @remembered
+    def for_all_elements(self) -> Buffer:
+        """Of a constant operator: its rows as points, and its columns as variables."""
+        entries = self.read().reshape(-1, self.shape.count)
+        shape = Shape(1, len(entries), self.shape.count, kind="global")
+        return Buffer(shape, entries.T[None], is_constant=True)
+
+    @remembered
     def blocks(self, factor: float, rows: int, columns: int) -> list[list[Coefficients]]:
         """Of a constant operator, times a factor."""
         entries = factor * self.read().reshape(-1, self.shape.count).astype(np.float64)
