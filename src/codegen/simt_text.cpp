@@ -16,6 +16,7 @@ namespace {
 constexpr int warp_threads = 32;
 /// Up to so many instructions in all, a thread's turns at a task are unrolled.
 constexpr std::size_t max_unrolled_turns = 400;
+constexpr std::size_t thread_register_bytes = 1024;
 
 class thread_text final : public function_text {
 public:
@@ -50,6 +51,14 @@ private:
             return function_text::effect(v);
         return fmt::format("{}copy_later({}, {});", condition_of(one), place_of(one),
                            place_of(f_.code[one.operands[1]]));
+    }
+
+    /// A compiler would take even an array that cannot fit into registers, and then spill it. That
+    /// doubles the stack, which a GPU reserves for every thread that it can hold.
+    std::string local_type(std::size_t local) const override {
+        const auto& one = f_.locals[local];
+        const bool is_large = one.size * ir::bytes_of(one.element) > thread_register_bytes;
+        return (is_large ? "volatile " : "") + function_text::local_type(local);
     }
 
     std::string call(ir::value v) const override {
