@@ -149,7 +149,7 @@ private:
                     : fmt::format("    const {0} a{1} = *(const GLOBAL {0}*)(spilled + {1});\n",
                                   type, i);
         }
-        const int blocks = std::max(1, (64 << 10) / (k_.settings.threads * k_.settings.registers));
+        const int blocks = k_.settings.blocks_in(64 << 10, warp_threads);
         return fmt::format(
             "KERNEL({}, {}) void sumac_chain({}const GLOBAL char* __restrict tables, GLOBAL u64* "
             "faults, long first, long last{} "

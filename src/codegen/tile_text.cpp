@@ -32,6 +32,17 @@ struct block_group {
 
 int rows_of(const ir::tile_product& product) { return product.terms.front().a->rows; }
 
+/// How many blocks of 8 x 4 have a non-zero.
+std::size_t blocks_in(const csr_matrix& a) {
+    std::vector<int> last_band(a.cols / 4 + 1, -1);
+    std::size_t count = 0;
+    for (int i = 0; i < a.rows; ++i) {
+        for (const int j : a.row(i))
+            count += std::exchange(last_band[j / 4], i / 8) != i / 8 ? 1 : 0;
+    }
+    return count;
+}
+
 block_group group_of(const ir::tile_product& product, int first, int height, bool is_dense) {
     block_group group{&product, first, height, {}, 0, 0, 150 + 25 * height};
     for (const auto& [a, input] : product.terms) {
@@ -57,7 +68,7 @@ std::vector<block_group> groups_of(std::span<const ir::tile_product> products, i
     for (const auto& product : products) {
         const int rows = ceil_div(rows_of(product), 8), count = ceil_div(rows, height);
         std::size_t blocks = 0;
-        for (const auto& term : product.terms) blocks += ir::blocks_in(*term.a);
+        for (const auto& term : product.terms) blocks += blocks_in(*term.a);
         for (int i = 0, first = 0; i < count; first += groups.back().height, ++i)
             groups.push_back(group_of(product, first, ceil_div(rows - first, count - i),
                                       blocks > max_sparse_blocks));

@@ -35,16 +35,6 @@ std::optional<schedule_settings> schedule_settings::from_spec(const kernel_spec&
     return settings;
 }
 
-std::size_t blocks_in(const csr_matrix& a) {
-    std::vector<int> last_band(a.cols / 4 + 1, -1);
-    std::size_t count = 0;
-    for (int i = 0; i < a.rows; ++i) {
-        for (const int j : a.row(i))
-            count += std::exchange(last_band[j / 4], i / 8) != i / 8 ? 1 : 0;
-    }
-    return count;
-}
-
 std::vector<std::string> faults_of(const kernel& k) {
     std::vector<std::string> messages;
     for (const auto& one : k.phases) {

@@ -3,6 +3,7 @@
 #include "core/kernel.hpp"
 #include "ir/layout.hpp"
 
+#include <algorithm>
 #include <optional>
 
 // A kernel takes the elements of a set a tile at a time, and each tile through its phases. The
@@ -25,6 +26,11 @@ struct schedule_settings {
     int ahead = 0;
     /// How products are applied: a `product_policy`.
     int products = 0;
+
+    /// How many blocks have room in a unit's registers. It has four parts, each for whole warps.
+    int blocks_in(int unit_registers, int lanes) const {
+        return std::max(1, unit_registers / (4 * lanes * registers) * 4 * lanes / threads);
+    }
 
     kernel_spec to_spec() const;
     /// Nothing for another family, or a setting that does not exist.
@@ -96,9 +102,6 @@ struct tile_product {
     /// The tile's elements times their variables.
     int columns;
 };
-
-/// How many blocks of 8 x 4 have a non-zero. Matrix cores skip the others.
-std::size_t blocks_in(const csr_matrix& a);
 
 struct phase {
     std::vector<task> tasks;

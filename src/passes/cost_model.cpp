@@ -43,11 +43,12 @@ double node_cycles(const segment& steps, const dataflow& flow, const flow_node& 
     return total;
 }
 
-int needed_registers(const segment& steps, const dataflow& flow) {
+/// With the points of the task that needs them.
+std::pair<int, int> needed_registers(const segment& steps, const dataflow& flow) {
     const auto shape_of = [&](int value) -> auto& {
         return steps.program().fields[flow.values[value].field];
     };
-    int most = 0;
+    int most = 0, points = 0;
     for (const auto& node : flow.nodes) {
         if (node.inlined)
             most =
@@ -55,19 +56,19 @@ int needed_registers(const segment& steps, const dataflow& flow) {
         if (node.points == 0) continue;
         int held = 0;
         for (const int result : node.results) held += shape_of(result).planes();
-        most = std::max(most, held + (steps.facts.cost(node.step) > 60 ? held : 0));
+        if (steps.facts.cost(node.step) > 60) held *= 2;
+        if (held > most) most = held, points = node.points;
     }
     const int needed = 40 + most * static_cast<int>(size_of(steps.program().real)) / 2;
-    return needed <= 64 ? 64 : needed <= 84 ? 80 : needed <= 110 ? 96 : 128;
+    return {needed <= 64 ? 64 : needed <= 84 ? 80 : needed <= 110 ? 96 : 128, points};
 }
 
 /// How many blocks run at once on a compute unit.
 int resident_blocks(const device_profile& device, const ir::schedule_settings& settings,
                     std::size_t scratch) {
     const auto by_scratch = static_cast<int>(device.unit_scratch / (scratch + reserved_scratch));
-    const int by_registers =
-        device.unit_registers / (settings.threads * std::max(settings.registers, 32));
-    return std::clamp(std::min(by_scratch, by_registers), 1, 16);
+    return std::clamp(std::min(by_scratch, settings.blocks_in(device.unit_registers, device.lanes)),
+                      1, 16);
 }
 
 }  // namespace
@@ -77,8 +78,8 @@ cost_model::cost_model(const segment& steps, const dataflow& flow, product_polic
       real_bytes_(static_cast<double>(size_of(steps.program().real))),
       phases_(flow.phases),
       memory_(static_cast<double>(work_of(steps).bytes) / device_.memory_rate),
-      registers_(needed_registers(steps, flow)),
       is_narrow_(has_narrow_runs(steps)) {
+    std::tie(registers_, hungriest_points_) = needed_registers(steps, flow);
     const auto& p = steps.program();
     for (const auto& node : flow.nodes) {
         has_inlined_ |= node.inlined.has_value();
@@ -130,14 +131,15 @@ double cost_model::cycles(const ir::schedule_settings& settings, std::size_t scr
 // holds. That bound adds to those of memory and arithmetic, since the three overlap only in part.
 double cost_model::by_phases(const ir::schedule_settings& settings, std::size_t scratch) const {
     const int warps = settings.threads / device_.lanes;
-    double computing = 0, latency = 540 + 160 * phases_;
+    double computing = 0, latency = 1400 + 40 * phases_;
     for (auto one = loads_.begin(); one != loads_.end();) {
         double all = 0, longest = 0;
         for (const int phase = one->phase; one != loads_.end() && one->phase == phase; ++one) {
             if (one->only_stages) continue;
             const auto [cycles, parts] = work_in(*one, settings.elements);
-            const double each = one->items > 0 ? 1.1 * cycles / parts + 34 + 110 * one->waits
-                                               : 2.8 * cycles / parts + 100;
+            // The sums of a line do not wait for each other.
+            const double pace = one->points > 0 ? 1.2 : one->items > 0 ? 0.16 : 1.5;
+            const double each = pace * cycles / parts + 30 + 90 * one->waits;
             computing += cycles / settings.elements;
             all += parts * each;
             longest = std::max(longest, ceil_div(parts, warps) * each);
@@ -145,16 +147,19 @@ double cost_model::by_phases(const ir::schedule_settings& settings, std::size_t 
         latency += std::max(all / warps, longest);
     }
     const int blocks = resident_blocks(device_, settings, scratch);
-    const auto power = [](double x) { return std::pow(x, 1.3); };
-    const double bound = std::pow(power(0.51 * memory_) + power(0.23 * computing) +
-                                      power(latency / blocks / settings.elements),
-                                  1 / 1.3);
-    // The first cache has only what scratch leaves over.
+    const double bound =
+        std::hypot(0.41 * memory_, 0.18 * computing, latency / blocks / settings.elements);
+    // Each further block gains less, since the first cache has only what scratch leaves over.
     const double filled =
         double(blocks * (scratch + reserved_scratch)) / double(device_.unit_scratch);
     const double lacking = std::max(0.0, 1 - double(settings.registers) / registers_);
-    return 1.9 * bound * (1 + 0.48 * std::pow(std::min(filled, 1.0), 0.7)) * (1 + 0.39 / blocks) *
-           (1 + 1.1 * lacking * lacking);
+    // Warps that have nothing to do where the registers are needed still hold theirs.
+    const double idle = registers_ < 128 || settings.elements > 1
+                            ? 0
+                            : std::max(0.0, 1 - double(round_up(hungriest_points_, device_.lanes)) /
+                                                    settings.threads);
+    return 1.8 * bound * (1 + 0.4 * idle) * (1 + 1.8 * std::sqrt(std::min(filled, 1.0))) *
+           (1 + 0.35 / blocks) * (1 + 0.6 * lacking * lacking);
 }
 
 double cost_model::thread_slowdown(const ir::schedule_settings& settings,

@@ -39,7 +39,9 @@ private:
     double real_bytes_;
     int phases_;
     double memory_;
-    int registers_;
+    int registers_ = 0;
+    /// Of the task that needs the most.
+    int hungriest_points_ = 0;
     bool is_narrow_;
     /// In the order of their phases.
     std::vector<load> loads_;

@@ -103,9 +103,10 @@ term_forms forms_alone(const csr_matrix& a, const ir::field& input, const ir::fi
     }
 
     if (device.has_tile_products && a.nnz() > 0) {
-        // Matrix cores multiply a block's zeros too, and a CPU's kernels skip most of them.
+        // Matrix cores gain little from an empty block, since they still read its input. A CPU's
+        // kernels skip most zeros.
         const double entries =
-            device.has_threads ? 1.15 * 32 * double(ir::blocks_in(a)) : 1.3 * nnz;
+            device.has_threads ? 1.15 * round_up(a.rows, 8) * round_up(a.cols, 4) : 1.3 * nnz;
         forms.cycles[2] = cycles(entries / 10 + a.cols + 2.0 * a.rows, entries, device.tile_rate);
     }
     return forms;

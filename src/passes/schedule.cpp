@@ -62,16 +62,16 @@ bool has_products(const segment& steps) {
                                [](auto& one) { return one.what == ir::step::kind::product; });
 }
 
-bool has_tiles(const segment& steps) {
+/// Whether most products are tile products.
+bool has_tiles(const segment& steps, product_policy policy) {
+    int surplus = 0;
     for (auto i = steps.first; i < steps.last; ++i) {
         const auto& step = steps.program().steps[i];
         for (std::size_t term = 0;
-             step.what == ir::step::kind::product && term < step.matrices.size(); ++term) {
-            if (steps.facts.form(i, term, product_policy::cheapest) == product_form::tile)
-                return true;
-        }
+             step.what == ir::step::kind::product && term < step.matrices.size(); ++term)
+            surplus += steps.facts.form(i, term, policy) == product_form::tile ? 1 : -1;
     }
-    return false;
+    return surplus > 0;
 }
 
 dataflow phased_dataflow(const segment& steps, const ir::schedule_settings& settings) {
@@ -98,8 +98,8 @@ std::optional<schedule> best_under(const segment& steps, product_policy policy) 
     }
     const auto threads = block_sizes(device);
     std::vector registers{settings.registers};
-    // A few spills may pay for another block.
-    if (settings.registers == 128 && settings.across == 0 && flow.phases > 1)
+    // A few spills may pay for another block, unless long rows need the registers.
+    if (settings.registers == 128 && settings.across == 0 && has_tiles(steps, policy))
         registers.push_back(96);
     for (const int elements : tile_sizes(device, settings.across != 0)) {
         settings.elements = elements;
@@ -146,8 +146,6 @@ std::optional<schedule> choose_schedule(const segment& steps) {
     if (steps.facts.device.has_threads && is_mostly_across(steps)) {
         policies.insert(policies.end(),
                         {product_policy::without_scratch, product_policy::lines_in_turn});
-    } else if (steps.facts.device.has_threads && has_tiles(steps)) {
-        policies.push_back(product_policy::lines_where_possible);
     }
     std::optional<schedule> best;
     for (const auto policy : std::span(policies).first(has_products(steps) ? policies.size() : 1)) {

@@ -42,7 +42,7 @@ public:
             words > std::min(max_kernel_arguments, target.max_argument_bytes / sizeof(ir::word));
         const std::size_t blocks = std::min<std::size_t>(
             target.unit_shared_bytes / (k.scratch_bytes + block_reserved_bytes),
-            target.unit_registers / (threads_ * k.settings.registers));
+            k.settings.blocks_in(target.unit_registers, target.lanes));
         auto text = codegen::to_simt_text(
             k, {spills, std::max<std::size_t>(blocks, 1) * target.compute_units,
                 !target.has_shared_memory, target.async_copies});
