@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <limits>
 #include <numeric>
+#include <set>
 
 namespace sumac::detail {
 namespace {
@@ -52,6 +53,42 @@ std::vector<std::size_t> offsets_at(const chain_plan& plan, const ir::field& inp
         }
     }
     return offsets;
+}
+
+struct ghost_read {
+    std::size_t element, ghost;
+};
+
+std::vector<ghost_read> ghost_reads(const ir::program& p, const ir::step& step,
+                                    const checked_maps& maps) {
+    const auto& map = p.maps[step.map];
+    std::vector<ghost_read> reads;
+    if (step.what == ir::step::kind::gather) {
+        const auto& indices = maps.indices[step.map];
+        for (std::size_t point = 0; point < indices.size(); ++point) {
+            if (indices[point] >= ir::first_ghost && indices[point] != ir::no_index)
+                reads.push_back({point / map.from.points, indices[point] - ir::first_ghost});
+        }
+    } else {
+        for (const std::size_t point : maps.routes[step.map].arrivals())
+            reads.push_back({point / map.to.points, reads.size()});
+    }
+    return reads;
+}
+
+/// Whether the tiles fetch few of the ghosts' cache lines more than once. Across a link each fetch
+/// costs, and a random gather took 5 times as long as from a copy on the device.
+bool reads_once(const std::vector<ghost_read>& reads, std::size_t tile, std::size_t ghost_bytes) {
+    constexpr std::size_t line_bytes = 128;
+    std::set<std::pair<std::size_t, std::size_t>> fetches;
+    std::size_t lines = 0;
+    for (const auto& [element, ghost] : reads) {
+        const auto end = ceil_div((ghost + 1) * ghost_bytes, line_bytes);
+        for (auto line = ghost * ghost_bytes / line_bytes; line < end; ++line)
+            fetches.emplace(element / tile, line);
+        lines = std::max(lines, end);
+    }
+    return 2 * fetches.size() <= 3 * lines;
 }
 
 halo_operand operand_at(ir::word address) {
@@ -105,7 +142,7 @@ exchange_schedule::exchange_schedule(const chain_plan& plan, const checked_maps&
             made.exchange = ranks.new_reduction(plan.executor(), step.name, p_.real,
                                                 p_.fields[step.output()].values(), step.how);
         } else {
-            make_halo(made, maps.routes[step.map], ranks, slots);
+            make_halo(made, maps, ranks, slots);
         }
     }
     check_together(&ranks, [&] {
@@ -133,9 +170,10 @@ exchange_schedule::~exchange_schedule() {
     plan_.backend().faults.remove(*registration_);
 }
 
-void exchange_schedule::make_halo(timed_exchange& halo, const halo_route& route,
+void exchange_schedule::make_halo(timed_exchange& halo, const checked_maps& maps,
                                   const Transport& ranks, std::span<ir::word> slots) {
     const auto& step = *halo.step;
+    const auto& route = maps.routes[step.map];
     const int input = step.reads.front();
     const std::size_t width =
         p_.maps[step.map].options.whole_elements ? p_.fields[input].points : 1;
@@ -159,7 +197,10 @@ void exchange_schedule::make_halo(timed_exchange& halo, const halo_route& route,
     const std::size_t size = ir::bytes_of(p_.fields[input].element);
     halo.exchange = ranks.new_halo(plan_.executor(), "the halo " + p_.maps[step.map].name, size,
                                    sends, receives);
-    const void* ghosts = halo.exchange->target_in_place();
+    const auto& reader = plan_.stages()[halo.finish].compiled;
+    const void* ghosts = halo.exchange->target_in_place(
+        reader && reads_once(ghost_reads(p_, step, maps), reader->elements(),
+                             ghost_addressing(p_, step).block * size));
     if (ghosts == nullptr)
         ghosts = ghosts_.emplace_back(allocate_owned(plan_.backend(), values * size)).get();
     bytes_ += values * size;
@@ -177,19 +218,9 @@ std::shared_ptr<const tile_order> exchange_schedule::order_tiles(
     const auto tile = stage.compiled->elements(), elements = elements_of(stage, slots.data());
     std::vector<bool> has_ghost(ceil_div(elements, tile));
     for (auto i = stage.first_step; i < stage.last_step; ++i) {
-        const auto& step = p_.steps[i];
-        if (step.halo < 0) continue;
-        const auto& map = p_.maps[step.map];
-        if (step.what == ir::step::kind::gather) {
-            const auto& indices = maps.indices[step.map];
-            for (std::size_t point = 0; point < indices.size(); ++point) {
-                if (indices[point] >= ir::first_ghost && indices[point] != ir::no_index)
-                    has_ghost[point / map.from.points / tile] = true;
-            }
-        } else {
-            for (const auto point : maps.routes[step.map].arrivals())
-                has_ghost[point / map.to.points / tile] = true;
-        }
+        if (p_.steps[i].halo < 0) continue;
+        for (const auto& read : ghost_reads(p_, p_.steps[i], maps))
+            has_ghost[read.element / tile] = true;
     }
     std::vector<sent_halo> sent;
     for (const auto& one : exchanges_) {

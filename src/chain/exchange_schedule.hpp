@@ -63,7 +63,7 @@ private:
         index_list points;
     };
 
-    void make_halo(timed_exchange& halo, const halo_route& route, const Transport& ranks,
+    void make_halo(timed_exchange& halo, const checked_maps& maps, const Transport& ranks,
                    std::span<ir::word> slots);
     std::shared_ptr<const tile_order> order_tiles(std::size_t index, const checked_maps& maps,
                                                   std::span<const ir::word> slots) const;

@@ -30,6 +30,15 @@ bool enter_scatter(const ir::program& p, const ir::step& step, const index_list&
     return true;
 }
 
+/// Each run of values from one tile is a write across the link, of a sector at least. A packing
+/// kernel fills all sectors, but its launch costs as much as some thousand writes.
+bool is_too_scattered(const index_list& tiles, std::size_t value_bytes) {
+    constexpr std::size_t sector_bytes = 32, writes_of_a_launch = 2048;
+    std::size_t runs = 1;
+    for (std::size_t i = 1; i < tiles.size(); ++i) runs += tiles[i] != tiles[i - 1];
+    return runs > tiles.size() * value_bytes / sector_bytes + writes_of_a_launch;
+}
+
 void start_within(std::span<const sent_halo* const> halos, const std::function<void()>& launch) {
     if (halos.empty()) return launch();
     const auto others = [&] { start_within(halos.subspan(1), launch); };
@@ -78,6 +87,7 @@ std::optional<sent_halo> sent_by_tiles(const chain_plan& plan, const chain_stage
             tile = sent.tiles.size() / unwritten_run % ceil_div(elements, tile_elements);
         sent.tiles.insert(sent.tiles.end(), shape.planes(), tile);
     }
+    if (is_too_scattered(sent.tiles, ir::bytes_of(shape.element))) return std::nullopt;
     return sent;
 }
 

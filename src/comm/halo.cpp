@@ -38,7 +38,9 @@ public:
 
     bool is_started() const final { return is_started_; }
     std::span<const kernel_message> kernel_messages() const final { return kernel_messages_; }
-    const void* target_in_place() const final { return in_place_; }
+    const void* target_in_place(bool is_read_once) const final {
+        return is_read_once || !is_across_link_ ? in_place_ : nullptr;
+    }
 
     void finish(const halo_operand& target) final {
         if (!is_started_) throw std::invalid_argument("a halo was finished with no start");
@@ -112,6 +114,7 @@ protected:
     std::vector<std::shared_ptr<Request>> requests_;
     std::vector<kernel_message> kernel_messages_;
     const void* in_place_ = nullptr;
+    bool is_across_link_ = false;
 
     /// Kernels copy a value in `words_` words.
     const std::size_t word_bytes_;
@@ -238,6 +241,7 @@ public:
                                         packed.device + first * plan_.value_bytes,
                                         std::span(plan_.indices).subspan(first, count)});
         }
+        is_across_link_ = pinned_ != nullptr;
         // AMD's GPUs do not cache coherent pinned memory, so each read would cross the link.
         if (!pinned_ || backend.driver().name() == "cuda") offer_in_place(packed.device);
     }

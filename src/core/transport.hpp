@@ -47,8 +47,9 @@ public:
     /// In place of `start`. `launch` queues the first of the kernels that pack and start them.
     virtual void start_by(const std::function<void()>& launch) = 0;
     /// A target for which `finish` copies nothing, or null if none suits the device's kernels. It
-    /// holds the values until the next start.
-    virtual const void* target_in_place() const = 0;
+    /// holds the values until the next start. Only kernels that read each part of it about once may
+    /// get one across the link.
+    virtual const void* target_in_place(bool is_read_once) const = 0;
 
     /// A std::runtime_error that names the first message known to have failed; else null.
     virtual std::exception_ptr failure() const = 0;
