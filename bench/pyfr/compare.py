@@ -30,7 +30,7 @@ import published
 from machine import Machine, seconds_outside
 
 ROUND_SECONDS = 0.06  # of the slowest contender
-CASE_SECONDS = 2.5  # no round begins after this
+CASE_SECONDS = 2.5  # only the first three rounds begin after this
 
 AnyCase = cases.Case | published.Published
 
@@ -136,7 +136,7 @@ def time_steps(contenders: list[Contender], period: int, rounds: int) -> list[An
         for contender in contenders[:: -1 if turn % 2 else 1]:
             time.sleep(0.01)  # until the other's OpenMP threads stop spinning
             results[contender].append(contender.time(steps))
-        if time.monotonic() - start > CASE_SECONDS:
+        if turn >= 2 and time.monotonic() - start > CASE_SECONDS:
             break
     return [np.array(result) for result in results.values()]
 

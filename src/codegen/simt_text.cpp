@@ -90,11 +90,8 @@ public:
         std::string phases;
         for (const auto& one : k_.phases) {
             if (!phases.empty()) phases += "    block_barrier();\n";
-            const bool is_first = &one == &k_.phases.front();
-            phases += phase_text(
-                one, is_first && settings.ahead > 0
-                         ? prefetches(true) + (k_.phases.size() > 1 ? prefetches(false) : "")
-                         : "");
+            phases +=
+                phase_text(one, settings.ahead > 0 ? prefetches_in(&one - k_.phases.data()) : "");
         }
         phases = fmt::format(
             "    const unsigned count = last - tile < {0} ? (unsigned)(last - tile) : {0};\n{1}",
@@ -178,9 +175,16 @@ private:
                            index, one.origin, start);
     }
 
-    /// While the first phase loads, what later phases read is fetched into the last cache; and
-    /// while those compute, what a later tile's first phase reads.
-    std::string prefetches(bool is_first) {
+    /// While the first phase loads, what later phases read is fetched into the last cache, and so
+    /// is what a later tile's first phase reads. Strided rows would crowd that cache, and come
+    /// later.
+    std::string prefetches_in(std::ptrdiff_t phase) {
+        const int for_later_tile = k_.settings.across != 0 ? 1 : 0;
+        auto text = phase == 0 ? prefetches(true) : "";
+        return text + (phase == for_later_tile && k_.phases.size() > 1 ? prefetches(false) : "");
+    }
+
+    std::string prefetches(bool is_own_tile) {
         std::set<std::size_t> early, late;
         for (const auto& phase : k_.phases) {
             for (const auto& task : phase.tasks) {
@@ -194,7 +198,7 @@ private:
         std::erase_if(late, [&](auto buffer) { return early.contains(buffer); });
         const std::size_t elements = k_.settings.elements;
         std::string text;
-        for (const auto index : is_first ? late : early) {
+        for (const auto index : is_own_tile ? late : early) {
             const auto& one = k_.buffers[index];
             // The tiles that share a run of memory share out its rows.
             const auto group = std::max({elements, one.run, std::size_t(one.rows > 1 ? 32 : 1)});
@@ -204,9 +208,8 @@ private:
                 "% {});\n",
                 elements, group, k_.settings.threads, one.origin, one.rows,
                 one.rows > 1 ? fmt::format("a{}", one.ld) : "0", one.run, one.block,
-                is_first ? 0 : options_.resident_tiles * elements,
-                0 ? 0 : (warp_threads * ++prefetching_warps_) % k_.settings.threads,
-                k_.settings.threads);
+                is_own_tile ? 0 : options_.resident_tiles * elements,
+                (warp_threads * ++prefetching_warps_) % k_.settings.threads, k_.settings.threads);
         }
         return text;
     }

@@ -131,15 +131,15 @@ double cost_model::cycles(const ir::schedule_settings& settings, std::size_t scr
 // holds. That bound adds to those of memory and arithmetic, since the three overlap only in part.
 double cost_model::by_phases(const ir::schedule_settings& settings, std::size_t scratch) const {
     const int warps = settings.threads / device_.lanes;
-    double computing = 0, latency = 1400 + 40 * phases_;
+    double computing = 0, latency = 1100 + 30 * phases_;
     for (auto one = loads_.begin(); one != loads_.end();) {
         double all = 0, longest = 0;
         for (const int phase = one->phase; one != loads_.end() && one->phase == phase; ++one) {
             if (one->only_stages) continue;
             const auto [cycles, parts] = work_in(*one, settings.elements);
             // The sums of a line do not wait for each other.
-            const double pace = one->points > 0 ? 1.2 : one->items > 0 ? 0.16 : 1.5;
-            const double each = pace * cycles / parts + 30 + 90 * one->waits;
+            const double pace = one->points > 0 ? 1.1 : one->items > 0 ? 0.2 : 0.6;
+            const double each = pace * cycles / parts + 35 * (1 + one->waits);
             computing += cycles / settings.elements;
             all += parts * each;
             longest = std::max(longest, ceil_div(parts, warps) * each);
@@ -148,7 +148,7 @@ double cost_model::by_phases(const ir::schedule_settings& settings, std::size_t 
     }
     const int blocks = resident_blocks(device_, settings, scratch);
     const double bound =
-        std::hypot(0.41 * memory_, 0.18 * computing, latency / blocks / settings.elements);
+        std::hypot(0.28 * memory_, 0.1 * computing, latency / blocks / settings.elements);
     // Each further block gains less, since the first cache has only what scratch leaves over.
     const double filled =
         double(blocks * (scratch + reserved_scratch)) / double(device_.unit_scratch);
@@ -158,8 +158,8 @@ double cost_model::by_phases(const ir::schedule_settings& settings, std::size_t 
                             ? 0
                             : std::max(0.0, 1 - double(round_up(hungriest_points_, device_.lanes)) /
                                                     settings.threads);
-    return 1.8 * bound * (1 + 0.4 * idle) * (1 + 1.8 * std::sqrt(std::min(filled, 1.0))) *
-           (1 + 0.35 / blocks) * (1 + 0.6 * lacking * lacking);
+    return 2 * bound * (1 + 0.25 * idle) * (1 + 2.8 * std::sqrt(std::min(filled, 1.0))) *
+           (1 + 0.4 / blocks) * (1 + 0.2 * lacking * lacking);
 }
 
 double cost_model::thread_slowdown(const ir::schedule_settings& settings,
