@@ -108,10 +108,11 @@ void check_tiles(const std::shared_ptr<const Executor>& exec) {
                 wanted[column * rows + i] += value * values[column * cols + j];
         }
     }
-    for (const auto& [tile, threads] : {std::pair(7, 32), {2, 160}}) {
+    for (const int threads : {32, 160}) {
         const auto op =
             detail::chain_access::scheduled(exec, steps, [&](std::size_t, auto settings) {
-                settings.elements = tile, settings.threads = threads, settings.products = 3;
+                settings.elements = threads == 32 ? 7 : 2;
+                settings.threads = threads, settings.products = 3;
                 return settings;
             });
         array<double> x(exec, values), y(exec, std::vector<double>(wanted.size(), 7));

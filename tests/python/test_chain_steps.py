@@ -237,6 +237,20 @@ def test_run_takes_the_scalars_in_the_order_of_their_declarations():
         bound.run([1.0])
 
 
+def test_pinned_memory_takes_a_copy_and_outlives_its_first_array(device, whole):
+    values = whole(5, 2, 3)
+    pinned = sumac.empty_pinned((2, *values.shape), device=device)[1]
+    pinned[...] = values
+    array = sumac.empty(values.shape, device=device).copy_from(pinned)
+    pinned[...] = 0
+    assert_array_equal(array.to_numpy(pinned), values)
+    assert sumac.empty_pinned((0, 3), np.int32, device).shape == (0, 3)
+    with pytest.raises(TypeError, match="integers or reals"):
+        sumac.empty_pinned((2,), object, device)
+    with pytest.raises(ValueError, match="size in bytes"):
+        sumac.empty_pinned((2**40, 2**40), device=device)
+
+
 def test_an_array_is_copied_into_host_memory_that_fits_it(device, whole):
     values, out = whole(5, 2, 3), np.zeros((5, 2, 3))
     array = sumac.empty(values.shape, device=device).copy_from(values)

@@ -50,8 +50,12 @@ INTERFACES = [
 class Echo:
     """Another rank, which answers with the negative of what it gets."""
 
-    def start(self, sent):
-        self.answer = [-values for values in sent]
+    def outgoing(self):
+        self.sent = np.empty((4, VARIABLES, 1))
+        return [self.sent]
+
+    def start(self):
+        self.answer = [-self.sent]
 
     def finish(self):
         return vars(self).pop("answer")

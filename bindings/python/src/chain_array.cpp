@@ -43,6 +43,29 @@ std::unique_ptr<allocated_array> preferred_on(const std::string& device, detail:
     });
 }
 
+struct pinned_memory {
+    std::shared_ptr<const Executor> exec;
+    detail::owned_memory block;
+};
+
+/// None for a device that has no pinned memory.
+nb::object pinned_for(const std::string& device, std::size_t bytes) {
+    auto memory = std::make_unique<pinned_memory>();
+    {
+        const without_gil released;
+        const placement place(device);
+        memory->exec = place.executor_for(place.home());
+        memory->block = detail::backend_of(*memory->exec).allocate_pinned(bytes);
+    }
+    void* const data = memory->block.get();
+    if (data == nullptr) return nb::none();
+    const nb::capsule owner(memory.release(), [](void* held) noexcept {
+        const without_gil released;
+        delete static_cast<pinned_memory*>(held);
+    });
+    return nb::cast(nb::ndarray<nb::numpy, std::uint8_t>(data, {bytes}, owner));
+}
+
 nb::tuple extents_of(const allocated_array& self) {
     return std::visit(
         [](const auto& values) {
@@ -68,6 +91,7 @@ const char* allocated_array::dtype_name() const {
 void bind_chain_array(nanobind::module_& module) {
     using namespace sumac::python;
     const auto exactly = nb::arg().noconvert();
+    module.def("pinned_bytes", pinned_for);
     unpicklable_class<allocated_array>(module, "ChainArray")
         .def_static("preferred", preferred_on)
         .def_prop_ro("extents", extents_of)

@@ -6,7 +6,7 @@ State a step as a `Chain`, and plan it as a `ChainOperator`. An `Operator` is a 
 from sumac import gimmik
 from sumac._bound_chain import BoundChain
 from sumac._chain import Chain, StepEffect
-from sumac._chain_array import ChainArray, empty
+from sumac._chain_array import ChainArray, empty, empty_pinned
 from sumac._chain_graph import ChainGraph
 from sumac._chain_operator import ChainOperator
 from sumac._core import LOOPBACK_RANK, __version__
@@ -28,5 +28,6 @@ __all__ = [
     "__version__",
     "devices",
     "empty",
+    "empty_pinned",
     "gimmik",
 ]

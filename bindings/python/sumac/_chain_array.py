@@ -90,3 +90,23 @@ def empty(shape: Sequence[int], dtype: DTypeLike = np.float64, device: str = "au
     points, variables, components = [*within[::-1], 1, 1][:3]
     each = _core.ArrayShape(points, variables, components)
     return ChainArray(_core.ChainArray.preferred(str(device), as_precision(dtype), each, elements))
+
+
+def empty_pinned(
+    shape: Sequence[int], dtype: DTypeLike = np.float64, device: str = "auto"
+) -> NDArray[Any]:
+    """A NumPy array that a CUDA or HIP device copies to and from at the full speed of its link.
+
+    For other devices it is an ordinary one. Its values are not set.
+
+    Args:
+        shape: As for NumPy, as a sequence.
+        dtype: A type of numbers.
+        device: As for `ChainOperator`.
+    """
+    extents, numbers = [count("an extent of shape", extent) for extent in shape], np.dtype(dtype)
+    if numbers.kind not in "iuf":
+        raise TypeError(f"dtype is {numbers}, but must be that of integers or reals")
+    size = count("the array's size in bytes", math.prod(extents) * numbers.itemsize)
+    memory = _core.pinned_bytes(str(device), size)
+    return np.empty(extents, numbers) if memory is None else memory.view(numbers).reshape(extents)

@@ -93,7 +93,8 @@ class XchgMatrix(Matrix, base.XchgMatrix):
         shape = Shape(view.n, 1, view.nvcol, view.nvrow)
         store = Store(shape, np.dtype(self.dtype), None, set(), is_scratch=True)
         self.region = Region(store, range(view.nvrow), 0, view.n)
-        self.hdata = np.empty((view.nvrow, view.n, view.nvcol, 1), self.dtype)
+        extents = view.nvrow, view.n, view.nvcol, 1
+        self.hdata = sumac.empty_pinned(extents, self.dtype, self.backend.options.device)
         return self
 
     def recvreq(self, pid: int, tag: int) -> Message:
@@ -219,10 +220,10 @@ class Graph(base.Graph):
     def run(self, recorder: Recorder) -> None:
         recorder.record(self._calls, sum(self._scalars, []))
 
-    def start(self, sent: list[Array]) -> None:
-        places = [component for matrix in self._sent for component in matrix.hdata]
-        for place, values in zip(places, sent, strict=True):
-            place[...] = values
+    def outgoing(self) -> list[Array]:
+        return [component for matrix in self._sent for component in matrix.hdata]
+
+    def start(self) -> None:
         self._startall(self._requests)
 
     def finish(self) -> list[Array]:
@@ -393,9 +394,8 @@ class SumacBackend(base.BaseBackend):
     def __init__(self, cfg: Any, replaced: str = "sumac") -> None:
         super().__init__(cfg)
         self.replaced = replaced
-        self.recorder = Recorder(
-            options_from(cfg, replaced, self.fpdtype, get_local_rank(), find_device)
-        )
+        self.options = options_from(cfg, replaced, self.fpdtype, get_local_rank(), find_device)
+        self.recorder = Recorder(self.options)
         self._follows_kernels = False
         self.cuts: dict[int, set[int]] = defaultdict(set)
         self.pointwise = PointwiseKernels(self)

@@ -192,7 +192,9 @@ def _run_part(chain: sumac.BoundChain, elements: range, scalars: list[float]) ->
 
 
 def _start(exchange: Exchange, places: dict[Value, Buffer], _: list[float]) -> None:
-    exchange.messages.start([places[value].read() for value in exchange.sent])
+    for value, out in zip(exchange.sent, exchange.messages.outgoing(), strict=True):
+        places[value].read_into(out)
+    exchange.messages.start()
 
 
 def _finish(exchange: Exchange, places: dict[Value, Buffer], _: list[float]) -> None:

@@ -82,6 +82,12 @@ class Buffer:
             return self._array.to_numpy(staging.like(self._array) if staging else None)
         return np.zeros((self.shape.count, self.shape.variables, self.shape.points), np.int32)
 
+    def read_into(self, out: Array) -> None:
+        if self._array is None:
+            out[...] = self.read()
+        else:
+            self._array.to_numpy(out)
+
     def write(self, values: Array) -> None:
         if self._array is None:
             self._values = values.copy()
