@@ -14,8 +14,8 @@ namespace {
 constexpr int max_job_height = 6;
 /// A compiler bounds how deeply templates nest.
 constexpr std::size_t max_steps_in_call = 32;
-/// Groups with the same blocks share their code, so a product with more is taken as dense.
-constexpr std::size_t max_sparse_blocks = 1024;
+/// A product with more filled blocks is taken as dense, so that its groups share their code.
+constexpr int max_sparse_blocks = 1024;
 
 /// Some blocks of 8 rows of a product. It is a job for each strip of 16 columns.
 struct block_group {
@@ -31,17 +31,6 @@ struct block_group {
 };
 
 int rows_of(const ir::tile_product& product) { return product.terms.front().a->rows; }
-
-/// How many blocks of 8 x 4 have a non-zero.
-std::size_t blocks_in(const csr_matrix& a) {
-    std::vector<int> last_band(a.cols / 4 + 1, -1);
-    std::size_t count = 0;
-    for (int i = 0; i < a.rows; ++i) {
-        for (const int j : a.row(i))
-            count += std::exchange(last_band[j / 4], i / 8) != i / 8 ? 1 : 0;
-    }
-    return count;
-}
 
 block_group group_of(const ir::tile_product& product, int first, int height, bool is_dense) {
     block_group group{&product, first, height, {}, 0, 0, 150 + 25 * height};
@@ -62,16 +51,23 @@ block_group group_of(const ir::tile_product& product, int first, int height, boo
     return group;
 }
 
+std::vector<block_group> groups_in(const ir::tile_product& product, int height, bool is_dense) {
+    const int rows = ceil_div(rows_of(product), 8), count = ceil_div(rows, height);
+    std::vector<block_group> groups;
+    for (int i = 0, first = 0; i < count; first += groups.back().height, ++i)
+        groups.push_back(group_of(product, first, ceil_div(rows - first, count - i), is_dense));
+    return groups;
+}
+
 /// The longest come first, and those of one product with the same blocks stay together.
 std::vector<block_group> groups_of(std::span<const ir::tile_product> products, int height) {
     std::vector<block_group> groups;
     for (const auto& product : products) {
-        const int rows = ceil_div(rows_of(product), 8), count = ceil_div(rows, height);
-        std::size_t blocks = 0;
-        for (const auto& term : product.terms) blocks += blocks_in(*term.a);
-        for (int i = 0, first = 0; i < count; first += groups.back().height, ++i)
-            groups.push_back(group_of(product, first, ceil_div(rows - first, count - i),
-                                      blocks > max_sparse_blocks));
+        auto own = groups_in(product, height, false);
+        int blocks = 0;
+        for (const auto& one : own) blocks += one.blocks;
+        if (blocks > max_sparse_blocks) own = groups_in(product, height, true);
+        groups.insert(groups.end(), own.begin(), own.end());
     }
     std::ranges::stable_sort(groups, std::greater(), &block_group::cycles);
     return groups;
@@ -118,7 +114,7 @@ std::string jobs_text(const ir::kernel& k, std::span<const block_group> alike, i
     const auto& group = alike.front();
     const auto& product = *group.product;
     const int warps = k.settings.threads / 32, strips = group.strips();
-    const int ahead = std::clamp((k.settings.registers - 32 - 8 * group.height) / 4, 2, int(12));
+    const int ahead = std::clamp((k.settings.registers - 32 - 8 * group.height) / 4, 2, 12);
     const int jobs = strips * static_cast<int>(alike.size());
     // In a loop with one group, the compiler would load the whole table before it, and spill that.
     const auto place = alike.size() > 1 ? fmt::format("job / {}", strips)

@@ -90,7 +90,8 @@ cost_model::cost_model(const segment& steps, const dataflow& flow, product_polic
             return node.points > 0 && one.points == node.points && one.phase == node.phase;
         });
         if (own == loads_.end())
-            own = loads_.insert(own, {node.phase, node.points, node.points, 0, 0, 0, 0, true});
+            own = loads_.insert(own,
+                                {.phase = node.phase, .points = node.points, .items = node.points});
         own->cycles += node_cycles(steps, flow, node, policy);
         own->only_stages &= stages;
         const bool loads = std::ranges::any_of(node.uses, [&](const flow_use& use) {

@@ -26,7 +26,7 @@ private:
         double cycles = 0;
         /// How often a thread waits for main memory in each turn.
         int waits = 0;
-        bool only_stages = false;
+        bool only_stages = true;
     };
 
     /// Its time on a whole tile with idle lanes, and the parts that a warp may take.

@@ -62,8 +62,7 @@ bool has_products(const segment& steps) {
                                [](auto& one) { return one.what == ir::step::kind::product; });
 }
 
-/// Whether most products are tile products.
-bool has_tiles(const segment& steps, product_policy policy) {
+bool has_mostly_tile_products(const segment& steps, product_policy policy) {
     int surplus = 0;
     for (auto i = steps.first; i < steps.last; ++i) {
         const auto& step = steps.program().steps[i];
@@ -99,7 +98,8 @@ std::optional<schedule> best_under(const segment& steps, product_policy policy) 
     const auto threads = block_sizes(device);
     std::vector registers{settings.registers};
     // A few spills may pay for another block, unless long rows need the registers.
-    if (settings.registers == 128 && settings.across == 0 && has_tiles(steps, policy))
+    if (settings.registers == 128 && settings.across == 0 &&
+        has_mostly_tile_products(steps, policy))
         registers.push_back(96);
     for (const int elements : tile_sizes(device, settings.across != 0)) {
         settings.elements = elements;
@@ -142,13 +142,15 @@ std::optional<schedule> choose_schedule(const segment& steps) {
         return schedule_with(steps,
                              {.elements = device.lanes, .threads = device.lanes, .registers = 256});
     }
-    std::vector policies{product_policy::cheapest, product_policy::rows_unless_dense};
-    if (steps.facts.device.has_threads && is_mostly_across(steps)) {
-        policies.insert(policies.end(),
-                        {product_policy::without_scratch, product_policy::lines_in_turn});
+    std::vector policies{product_policy::cheapest};
+    if (has_products(steps)) {
+        policies.push_back(product_policy::rows_unless_dense);
+        if (steps.facts.device.has_threads && is_mostly_across(steps))
+            policies.insert(policies.end(),
+                            {product_policy::without_scratch, product_policy::lines_in_turn});
     }
     std::optional<schedule> best;
-    for (const auto policy : std::span(policies).first(has_products(steps) ? policies.size() : 1)) {
+    for (const auto policy : policies) {
         auto other = best_under(steps, policy);
         if (other && (!best || other->cycles < best->cycles)) best = std::move(other);
     }
